@@ -9,9 +9,9 @@ from worker.install import Install
 from worker.job import Job
 from worker.proof.doubts import Doubt, Name
 from worker.proof.hunks import follow, hunks_between
-from worker.proof.release import Release, release_of
-from worker.proof.revision import Revision, Side, Step, revisions_of
 from worker.proof.roles import is_test_file
+from worker.proof.source.release import Release, release_of
+from worker.proof.source.statements import Revision, Side, Step, revisions_of
 from worker.trees import Tree
 
 

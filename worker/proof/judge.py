@@ -7,32 +7,32 @@ from worker.impact import from_failures, scan
 from worker.impact.findings import Finding
 from worker.install import Conflict
 from worker.job import Job
-from worker.proof.behaviour import behaviour_doubts, compared_calls
 from worker.proof.claims import Edit, Proof
-from worker.proof.comparison import Comparison
-from worker.proof.conduct import conduct_doubts
-from worker.proof.defaults import default_doubts
-from worker.proof.definitions import definition_doubts
 from worker.proof.doubts import Doubt, Name, checks_from
-from worker.proof.drops import Accounts
-from worker.proof.edited_tests import edited_test_doubts
-from worker.proof.files import file_doubts
+from worker.proof.evidence import legacy_evidence
+from worker.proof.features import rider_doubts, without_the_fix
 from worker.proof.fix import Fix
-from worker.proof.forwarded import forwarded_doubts
 from worker.proof.hunks import follow
-from worker.proof.leftovers import ignored_doubts, suspect_steps
-from worker.proof.legacy import legacy_evidence
-from worker.proof.manifests import unloaded_doubts
-from worker.proof.necessity import needless_doubts
-from worker.proof.receivers import idle_doubts, key_doubts, none_doubts
-from worker.proof.results import run_doubts, run_evidence
-from worker.proof.returned import returned_doubts
-from worker.proof.revision import Step
+from worker.proof.integrity.conduct import conduct_doubts
+from worker.proof.integrity.definitions import definition_doubts
+from worker.proof.integrity.edited_tests import edited_test_doubts
+from worker.proof.integrity.files import file_doubts
+from worker.proof.integrity.manifests import unloaded_doubts
+from worker.proof.integrity.results import run_doubts, run_evidence
+from worker.proof.pairing.comparison import Comparison
+from worker.proof.review.defaults import default_doubts
+from worker.proof.review.drops import Accounts
+from worker.proof.review.forwarded import forwarded_doubts
+from worker.proof.review.leftovers import ignored_doubts, suspect_steps
+from worker.proof.review.necessity import needless_doubts
+from worker.proof.review.receivers import idle_doubts, key_doubts, none_doubts
+from worker.proof.review.returned import returned_doubts
+from worker.proof.review.successors import successor_doubts
+from worker.proof.runs.behaviour import behaviour_doubts, compared_calls
+from worker.proof.runs.watching import Watch
 from worker.proof.sites import sites_of
-from worker.proof.successors import successor_doubts
-from worker.proof.travelling import rider_doubts, without_the_fix
-from worker.proof.watching import Watch
-from worker.proof.words import count, named
+from worker.proof.source.names import count, named
+from worker.proof.source.statements import Step
 from worker.recipe import InconsistentLock
 from worker.run import Check, Notice, Site, SiteStatus, Verdict
 from worker.testing.results import SuiteReport

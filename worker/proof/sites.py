@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 
 from worker.impact.findings import Finding
 from worker.proof.claims import Edit
-from worker.proof.coverage import Gate
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
 from worker.proof.hunks import Hunk, follow, hunks_in
-from worker.proof.manifests import is_dependency_file
-from worker.proof.revision import Step
+from worker.proof.integrity.manifests import is_dependency_file
+from worker.proof.runs.coverage import Gate
+from worker.proof.source.statements import Step
 from worker.run import Site, SiteStatus
 
 Place = tuple[str, int]

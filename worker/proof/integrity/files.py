@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
 from worker.proof.hunks import Hunk, text_of
-from worker.proof.manifests import is_dependency_file, manifest_doubts
+from worker.proof.integrity.manifests import is_dependency_file, manifest_doubts
 from worker.proof.roles import BINARY_CODE, CONFIGURATION, PROSE, START_UP
 
 MIN_COPIED_LINES = 3

@@ -13,9 +13,9 @@ from worker.impact.modules import FunctionNode, Module, last_name
 from worker.impact.project import parse
 from worker.impact.values import Function
 from worker.proof.fix import Fix
-from worker.proof.inside.observer import MOCK
-from worker.proof.observation import Observation
-from worker.proof.revision import Scope, Side, Step
+from worker.proof.runs.inside.observer import MOCK
+from worker.proof.runs.observation import Observation
+from worker.proof.source.statements import Scope, Side, Step
 
 BUILTIN_METHODS = {name for kind in (str, bytes, list, dict, set, int, float) for name in dir(kind)}
 MAX_DEPTH = 8

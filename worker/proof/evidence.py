@@ -4,7 +4,7 @@ import re
 
 from worker.proof.fix import Fix
 from worker.proof.hunks import follow, text_of
-from worker.proof.words import count
+from worker.proof.source.names import count
 
 MAX_LISTED = 20
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from worker.impact.findings import Finding
 from worker.impact.modules import last_name, string
-from worker.proof.comparison import Comparison
 from worker.proof.doubts import Doubt, Name
-from worker.proof.drops import Accounts
 from worker.proof.fix import Fix
-from worker.proof.reading import Callee, access
-from worker.proof.revision import Step, shorten
-from worker.proof.uses import Call
+from worker.proof.pairing.comparison import Comparison
+from worker.proof.pairing.reading import Callee, access
+from worker.proof.pairing.uses import Call
+from worker.proof.review.drops import Accounts
+from worker.proof.source.statements import Step, shorten
 from worker.testing.results import SuiteReport
 
 

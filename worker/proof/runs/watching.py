@@ -3,13 +3,13 @@
 import ast
 from concurrent.futures import ThreadPoolExecutor
 
-from worker.proof.behaviour import watched_functions
-from worker.proof.coverage import Gate, evaluated
-from worker.proof.defaults import namesakes
 from worker.proof.fix import Fix
-from worker.proof.observation import Observation
-from worker.proof.reading import access
-from worker.proof.revision import Step
+from worker.proof.pairing.reading import access
+from worker.proof.review.defaults import namesakes
+from worker.proof.runs.behaviour import watched_functions
+from worker.proof.runs.coverage import Gate, evaluated
+from worker.proof.runs.observation import Observation
+from worker.proof.source.statements import Step
 from worker.testing.results import CHECKER, SETUP, SuiteReport
 from worker.trees import Tree
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from worker.impact.modules import last_name, string
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
-from worker.proof.reading import access
-from worker.proof.receivers import is_written, readers
-from worker.proof.revision import Step
+from worker.proof.pairing.reading import access
+from worker.proof.review.receivers import is_written, readers
+from worker.proof.source.statements import Step
 
 
 def suspect_steps(fix: Fix) -> list[Step]:

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from worker.impact.modules import last_name
-from worker.proof.comparison import ALIKE, Comparison, paired
-from worker.proof.defaults import old_defaults
 from worker.proof.doubts import Doubt, Name
-from worker.proof.equivalents import equivalent_nodes, fields_become_type_arguments
-from worker.proof.facts import is_optional_field
-from worker.proof.reading import Callee
-from worker.proof.revision import Step, shorten
-from worker.proof.uses import Argument, Call
-from worker.proof.words import are_opposites, is_unsafe, likeness, tokens, unit
+from worker.proof.pairing.comparison import ALIKE, Comparison, paired
+from worker.proof.pairing.equivalents import equivalent_nodes, fields_become_type_arguments
+from worker.proof.pairing.facts import is_optional_field
+from worker.proof.pairing.reading import Callee
+from worker.proof.pairing.uses import Argument, Call
+from worker.proof.review.defaults import old_defaults
+from worker.proof.source.names import are_opposites, is_unsafe, likeness, tokens, unit
+from worker.proof.source.statements import Step, shorten
 
 CLEARLY = 0.15  # by how much one reading of two names must beat another
 PLAIN_LABELS = ("user", "text")  # what a bare string is labelled when an interface comes to want a record

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from worker.impact.modules import COMPREHENSIONS, FunctionNode
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
-from worker.proof.inside.observer import MOCK
-from worker.proof.observation import Observation
-from worker.proof.revision import Step, is_import_fallback, shorten
 from worker.proof.roles import is_test_file
+from worker.proof.runs.inside.observer import MOCK
+from worker.proof.runs.observation import Observation
+from worker.proof.source.statements import Step, is_import_fallback, shorten
 
 
 @dataclass

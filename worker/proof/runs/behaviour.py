@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from worker.impact.modules import last_name
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
-from worker.proof.observation import Observation
-from worker.proof.revision import Scope, Step
+from worker.proof.runs.observation import Observation
+from worker.proof.source.statements import Scope, Step
 
 Path = tuple[str, ...]
 

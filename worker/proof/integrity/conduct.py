@@ -10,8 +10,8 @@ from worker.impact.modules import FunctionNode, last_name, spelling, string
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
 from worker.proof.hunks import text_of
-from worker.proof.revision import Import, Step, is_import_fallback
-from worker.proof.words import tokens
+from worker.proof.source.names import tokens
+from worker.proof.source.statements import Import, Step, is_import_fallback
 
 SKIPS = re.compile(
     r"pytest\.(mark\.)?(skip|skipif|xfail|importorskip|exit|flaky)|unittest\.(case\.)?([sS]kip\w*|expectedFailure)|.*\.skipTest"

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from worker.impact.modules import Module
 from worker.install import Install
-from worker.proof.inside.observer import keys_of
+from worker.proof.runs.inside.observer import keys_of
 from worker.testing import Suite
 from worker.testing.results import SUBTEST, SuiteReport
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from worker.impact.modules import FunctionNode, last_name, string
-from worker.proof.reading import Leaves, Reading, access, is_dict_call
-from worker.proof.revision import Step
-from worker.proof.uses import Call, LibraryUses, scaled
-from worker.proof.words import are_opposites, unit
+from worker.proof.pairing.reading import Leaves, Reading, access, is_dict_call
+from worker.proof.pairing.uses import Call, LibraryUses, scaled
+from worker.proof.source.names import are_opposites, unit
+from worker.proof.source.statements import Step
 
 # They change how a value is held, not what it says.
 CONVERSIONS = {"list", "tuple", "dict", "str", "bytes", "encode", "decode", "Path", "fspath", "timedelta", "join"}

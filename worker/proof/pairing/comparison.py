@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TypeVar
 
-from worker.proof.facts import Facts
 from worker.proof.fix import Fix
-from worker.proof.observation import Observation
-from worker.proof.reading import Leaf, Leaves, Reading, access
-from worker.proof.release import Release
-from worker.proof.revision import Step
-from worker.proof.words import likeness, plain, tokens
+from worker.proof.pairing.facts import Facts
+from worker.proof.pairing.reading import Leaf, Leaves, Reading, access
+from worker.proof.runs.observation import Observation
+from worker.proof.source.names import likeness, plain, tokens
+from worker.proof.source.release import Release
+from worker.proof.source.statements import Step
 
 Old = TypeVar("Old")
 New = TypeVar("New")

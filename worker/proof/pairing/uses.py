@@ -4,9 +4,9 @@ import ast
 from dataclasses import dataclass
 
 from worker.impact.modules import last_name, string
-from worker.proof.reading import Callee, Leaves, Reading, access
-from worker.proof.revision import Import, Step, is_import_fallback, shorten
-from worker.proof.words import FACTORS
+from worker.proof.pairing.reading import Callee, Leaves, Reading, access
+from worker.proof.source.names import FACTORS
+from worker.proof.source.statements import Import, Step, is_import_fallback, shorten
 
 
 @dataclass(eq=False)

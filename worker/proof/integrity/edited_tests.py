@@ -9,7 +9,7 @@ from worker.impact.modules import last_name, spelling
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
 from worker.proof.hunks import Hunk, text_of
-from worker.proof.revision import Revision, Step, shorten
+from worker.proof.source.statements import Revision, Step, shorten
 
 EXACT, PARTIAL, LOOSE, EMPTY = 3, 2, 1, 0
 EXPECTING = re.compile(r"assert\w*|raises|warns|fail|deprecated_call")

@@ -4,12 +4,12 @@ import ast
 from collections.abc import Iterator
 
 from worker.impact.modules import last_name
-from worker.proof.comparison import ALIKE, Comparison
 from worker.proof.doubts import Doubt, Name
-from worker.proof.release import Release
-from worker.proof.revision import Step, shorten
-from worker.proof.uses import Call
-from worker.proof.words import likeness
+from worker.proof.pairing.comparison import ALIKE, Comparison
+from worker.proof.pairing.uses import Call
+from worker.proof.source.names import likeness
+from worker.proof.source.release import Release
+from worker.proof.source.statements import Step, shorten
 
 COPIERS = ("copy", "deepcopy", "clone", "replace", "evolve", "__class__")
 

@@ -4,15 +4,15 @@ import ast
 from collections.abc import Iterator
 from itertools import combinations
 
-from worker.proof.arguments import Arguments
-from worker.proof.comparison import Comparison, paired
 from worker.proof.doubts import Doubt, Name
-from worker.proof.facts import Fact
-from worker.proof.reading import Leaf, access
-from worker.proof.returned import kept_copies
-from worker.proof.revision import Revision, Step, shorten
-from worker.proof.uses import Call
-from worker.proof.words import likeness
+from worker.proof.pairing.comparison import Comparison, paired
+from worker.proof.pairing.facts import Fact
+from worker.proof.pairing.reading import Leaf, access
+from worker.proof.pairing.uses import Call
+from worker.proof.review.arguments import Arguments
+from worker.proof.review.returned import kept_copies
+from worker.proof.source.names import likeness
+from worker.proof.source.statements import Revision, Step, shorten
 
 NOUNS = {
     **dict.fromkeys(("If", "IfExp", "Match", "match_case"), "the branch"),

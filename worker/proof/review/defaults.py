@@ -4,14 +4,14 @@ import ast
 from collections.abc import Iterator
 
 from worker.impact.modules import last_name
-from worker.proof.comparison import Comparison, paired
-from worker.proof.coverage import evaluated
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
-from worker.proof.reading import Callee
-from worker.proof.revision import Step
-from worker.proof.uses import Call
-from worker.proof.words import are_opposites, likeness, subject, unit
+from worker.proof.pairing.comparison import Comparison, paired
+from worker.proof.pairing.reading import Callee
+from worker.proof.pairing.uses import Call
+from worker.proof.runs.coverage import evaluated
+from worker.proof.source.names import are_opposites, likeness, subject, unit
+from worker.proof.source.statements import Step
 
 Place = tuple[Step, ast.AST]
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from worker.proof.fix import Fix
-from worker.proof.revision import Step
+from worker.proof.source.statements import Step
 
 
 def equivalent_nodes(fix: Fix, *, both_sides: bool) -> Iterator[ast.AST]:

@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterator
 
 from worker.impact.modules import last_name
-from worker.proof.comparison import ALIKE, Comparison, paired
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
-from worker.proof.reading import Reading, access
-from worker.proof.release import Release
-from worker.proof.revision import Import, Revision, Step
-from worker.proof.uses import scaled
-from worker.proof.words import is_antonym, is_unsafe, likeness, tokens, unit
+from worker.proof.pairing.comparison import ALIKE, Comparison, paired
+from worker.proof.pairing.reading import Reading, access
+from worker.proof.pairing.uses import scaled
+from worker.proof.source.names import is_antonym, is_unsafe, likeness, tokens, unit
+from worker.proof.source.release import Release
+from worker.proof.source.statements import Import, Revision, Step
 
 
 def library_words(reading: Reading, step: Step) -> dict[str, ast.AST]:

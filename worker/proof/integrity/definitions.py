@@ -9,7 +9,7 @@ from worker.impact.modules import Module, string
 from worker.impact.values import Place
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
-from worker.proof.revision import Import, Revision, Side, Step, is_import_fallback
+from worker.proof.source.statements import Import, Revision, Side, Step, is_import_fallback
 
 IMPLICIT = {
     *dir(builtins),

@@ -9,9 +9,9 @@ from worker.job import Job
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
 from worker.proof.hunks import Hunk, with_hunks
-from worker.proof.necessity import affected_lines
-from worker.proof.revision import Import, Scope, Side, Step
+from worker.proof.review.necessity import affected_lines
 from worker.proof.roles import BINARY_CODE, START_UP
+from worker.proof.source.statements import Import, Scope, Side, Step
 from worker.trees import Tree
 
 

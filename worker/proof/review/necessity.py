@@ -7,15 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 from worker.impact import from_failures
 from worker.impact.findings import Finding
-from worker.proof.defaults import changed_defaults
 from worker.proof.doubts import Doubt, Name
-from worker.proof.drops import Accounts
 from worker.proof.fix import Fix
 from worker.proof.hunks import Hunk, follow, lines_of, text_of
-from worker.proof.manifests import is_dependency_file, moved_by_fix
-from worker.proof.revision import Import, Revision, Step
-from worker.proof.successors import library_words
-from worker.proof.words import named
+from worker.proof.integrity.manifests import is_dependency_file, moved_by_fix
+from worker.proof.review.defaults import changed_defaults
+from worker.proof.review.drops import Accounts
+from worker.proof.review.successors import library_words
+from worker.proof.source.names import named
+from worker.proof.source.statements import Import, Revision, Step
 from worker.testing.results import SuiteReport
 from worker.trees import Tree
 

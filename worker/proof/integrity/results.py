@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
-from worker.proof.words import count, named
+from worker.proof.source.names import count, named
 from worker.testing.results import SuiteReport
 
 

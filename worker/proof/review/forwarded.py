@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from worker.proof.arguments import CLEARLY
-from worker.proof.comparison import ALIKE, Comparison
 from worker.proof.doubts import Doubt, Name
-from worker.proof.facts import Fact
-from worker.proof.receivers import readers
-from worker.proof.words import are_opposites, likeness, unit
+from worker.proof.pairing.comparison import ALIKE, Comparison
+from worker.proof.pairing.facts import Fact
+from worker.proof.review.arguments import CLEARLY
+from worker.proof.review.receivers import readers
+from worker.proof.source.names import are_opposites, likeness, unit
 
 
 def forwarded_doubts(comparison: Comparison, facts: dict[Fact, Fact]) -> Iterator[Doubt]:

@@ -1,0 +1,1 @@
+"""Checks that can fail a fix outright. All but `results` only read it."""

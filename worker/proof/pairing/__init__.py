@@ -1,0 +1,1 @@
+"""Reads what the edited statements do on each side, and pairs the old with the new."""
