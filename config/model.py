@@ -1,29 +1,13 @@
 """The operator's settings for models and for official sources."""
 
-from typing import Annotated, Any, NamedTuple, TypeVar
-from urllib.parse import urlsplit
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import (
-    Field,
-    Json,
-    NonNegativeFloat,
-    NonNegativeInt,
-    PositiveFloat,
-    PositiveInt,
-    ValidationError,
-    field_validator,
-)
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic import Field, Json, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
+from pydantic_settings import BaseSettings, NoDecode
 
-Settings = TypeVar("Settings", bound=BaseSettings)
-FROM_ENVIRONMENT = SettingsConfigDict(
-    env_prefix="GREENBUMP_", env_ignore_empty=True, frozen=True, protected_namespaces=(), allow_inf_nan=False
-)
+from config.environment import FROM_ENVIRONMENT, ApiKey, WebAddress, load
+
 RESERVED_OPTIONS = {"model", "messages", "tools", "stream", "n", "max_tokens", "max_completion_tokens"}
-
-
-class ModelSettingsError(ValueError):
-    """The message names the variable at fault, and never holds its value."""
 
 
 class Price(NamedTuple):
@@ -40,8 +24,8 @@ class ModelSettings(BaseSettings):
     model_config = FROM_ENVIRONMENT
 
     models: Annotated[list[str], NoDecode] = []  # cheapest first; with none, no model is ever called
-    base_url: str = Field(default="", alias="OPENAI_BASE_URL")
-    api_key: str = Field(default="", alias="OPENAI_API_KEY", repr=False)
+    base_url: WebAddress = Field(default="", alias="OPENAI_BASE_URL")
+    api_key: ApiKey = Field(default="", alias="OPENAI_API_KEY", repr=False)
     model_prices: Annotated[dict[str, Price], NoDecode] = {}
     # More fields for the request, by model; "*" stands for all of them.
     model_options: Annotated[Json[dict[str, dict[str, Any]]], NoDecode] = Field(default={}, validate_default=False)
@@ -76,14 +60,6 @@ class ModelSettings(BaseSettings):
             raise ValueError(f"greenbump sets {', '.join(sorted(reserved))} itself")
         return options
 
-    @field_validator("base_url")
-    @classmethod
-    def _is_an_address(cls, url: str) -> str:
-        parts = urlsplit(url)
-        if url and (parts.scheme not in ("http", "https") or not parts.hostname):
-            raise ValueError("must start with https:// or http://")
-        return url
-
     def options_for(self, model: str) -> dict[str, Any]:
         return self.model_options.get("*", {}) | self.model_options.get(model, {})
 
@@ -93,24 +69,15 @@ class SourceSettings(BaseSettings):
 
     web_sources: bool = True  # off: read only what the package itself ships
     source_seconds: PositiveFloat = 5  # for any one page
-    tavily_key: str = Field(default="", alias="TAVILY_API_KEY", repr=False)
+    tavily_key: ApiKey = Field(default="", alias="TAVILY_API_KEY", repr=False)
 
 
 def load_model_settings() -> ModelSettings:
-    return _load(ModelSettings)
+    return load(ModelSettings)
 
 
 def load_source_settings() -> SourceSettings:
-    return _load(SourceSettings)
-
-
-def _load(kind: type[Settings]) -> Settings:
-    try:
-        return kind()
-    except ValidationError as error:
-        faults = [(str(fault["loc"][0]), fault["msg"]) for fault in error.errors()]
-        named = (f"{name if name.isupper() else f'GREENBUMP_{name.upper()}'}: {message}" for name, message in faults)
-        raise ModelSettingsError("; ".join(named)) from None
+    return load(SourceSettings)
 
 
 def _items(text: str) -> list[str]:

@@ -3,18 +3,14 @@
 import os
 import tempfile
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
-from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+from pydantic_settings import BaseSettings
 
 from config.engine import EngineSettings
-
-
-class ConfigurationError(ValueError):
-    """The message names the variable or file at fault, and never holds its value."""
+from config.environment import FROM_ENVIRONMENT, ApiKey, ConfigurationError, RedisAddress, WebAddress, load
 
 
 class Credentials(BaseModel, frozen=True):
@@ -36,22 +32,22 @@ class Credentials(BaseModel, frozen=True):
 
 
 class ServiceSettings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="GREENBUMP_", env_ignore_empty=True, frozen=True)
+    model_config = FROM_ENVIRONMENT
 
-    app_id: int | None = Field(default=None, alias="GITHUB_APP_ID")
+    app_id: PositiveInt | None = Field(default=None, alias="GITHUB_APP_ID")
     private_key: str = Field(default="", alias="GITHUB_PRIVATE_KEY", repr=False)
     private_key_file: Path | None = Field(default=None, alias="GITHUB_PRIVATE_KEY_FILE")
     webhook_secret: str = Field(default="", alias="GITHUB_WEBHOOK_SECRET", repr=False)
     client_id: str = Field(default="", alias="GITHUB_CLIENT_ID")
     client_secret: str = Field(default="", alias="GITHUB_CLIENT_SECRET", repr=False)
-    api_url: str = Field(default="https://api.github.com", alias="GITHUB_API_URL")
-    redis_url: str = Field(default="", alias="REDIS_URL", repr=False, pattern=r"^$|^(rediss?|unix)://")
+    api_url: WebAddress = Field(default="https://api.github.com", alias="GITHUB_API_URL")
+    redis_url: RedisAddress = Field(default="", alias="REDIS_URL", repr=False)
     port: int = Field(default=8000, alias="PORT", ge=1, le=65535)
 
     host: str = "0.0.0.0"
-    public_url: str = ""
+    public_url: WebAddress = ""
     report_only: bool = False
-    metrics_token: str = Field(default="", repr=False)
+    metrics_token: ApiKey = Field(default="", repr=False)
     workers: NonNegativeInt = 2  # repairs that one machine runs at once
     sweep_seconds: PositiveFloat = 60  # longer for an installation with many repositories
     lease_seconds: int = Field(default=30, ge=3)  # a worker that is silent for this long counts as dead
@@ -60,14 +56,6 @@ class ServiceSettings(BaseSettings):
     repository_mb: PositiveInt = 5000
     clones_mb: PositiveInt = 20_000
     engine: EngineSettings = Field(default_factory=EngineSettings)
-
-    @field_validator("api_url", "public_url")
-    @classmethod
-    def _is_an_address(cls, url: str) -> str:
-        parts = urlsplit(url)
-        if url and (parts.scheme not in ("http", "https") or not parts.hostname):
-            raise ValueError("must start with https:// or http://")
-        return url.rstrip("/")
 
     @property
     def web_url(self) -> str:
@@ -129,9 +117,4 @@ class ServiceSettings(BaseSettings):
 
 
 def load_service_settings() -> ServiceSettings:
-    try:
-        return ServiceSettings()
-    except ValidationError as error:
-        faults = [(str(fault["loc"][0]), fault["msg"]) for fault in error.errors()]
-        named = (f"{name if name.isupper() else f'GREENBUMP_{name.upper()}'}: {message}" for name, message in faults)
-        raise ConfigurationError("; ".join(named)) from None
+    return load(ServiceSettings)

@@ -7,8 +7,9 @@ from typing import Any, Literal, NamedTuple
 from redis import RedisError
 
 import sandbox
-from config.model import ModelSettingsError, load_model_settings, load_source_settings
-from config.service import ConfigurationError, Credentials, ServiceSettings
+from config.environment import ConfigurationError
+from config.model import load_model_settings, load_source_settings
+from config.service import Credentials, ServiceSettings
 from ghapp.github.client import App, Client, GitHubError, Refused
 from ghapp.pages.manifest import CHOSEN_EVENTS, permissions
 from ghapp.store import connect
@@ -137,7 +138,7 @@ def check_models(settings: ServiceSettings) -> Iterator[Finding]:
     try:
         models = load_model_settings()
         load_source_settings()
-    except ModelSettingsError as error:
+    except ConfigurationError as error:
         yield Finding("fail", str(error))
         return
     if not models.models:

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from config.service import ConfigurationError, Credentials, ServiceSettings
+from config.environment import ConfigurationError
+from config.service import Credentials, ServiceSettings
 from ghapp.store import Store, connect
 
 

@@ -10,7 +10,8 @@ COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 @click.command()
 def doctor() -> None:
     """Check the sandbox, Redis, the App and the model, and say how to mend each."""
-    from config.service import ConfigurationError, load_service_settings
+    from config.environment import ConfigurationError
+    from config.service import load_service_settings
     from ghapp.doctor import CHECKS
     from worker.report.text import one_line
 

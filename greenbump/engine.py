@@ -131,12 +131,13 @@ def _settings() -> "EngineSettings":
 
 def _check_model_settings() -> None:
     """Now, so that a typing error does not surface in the middle of a run."""
-    from config.model import ModelSettingsError, load_model_settings, load_source_settings
+    from config.environment import ConfigurationError
+    from config.model import load_model_settings, load_source_settings
 
     try:
         load_model_settings()
         load_source_settings()
-    except ModelSettingsError as error:
+    except ConfigurationError as error:
         raise click.UsageError(str(error)) from error
 
 

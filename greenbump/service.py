@@ -6,8 +6,9 @@ from functools import partial
 
 import click
 
-from config.model import ModelSettingsError, load_model_settings, load_source_settings
-from config.service import ConfigurationError, ServiceSettings, load_service_settings
+from config.environment import ConfigurationError
+from config.model import load_model_settings, load_source_settings
+from config.service import ServiceSettings, load_service_settings
 from ghapp import logs
 from ghapp.processes.supervisor import Supervisor
 from ghapp.service import Service
@@ -66,7 +67,7 @@ def worker() -> None:
 def _settings() -> Iterator[ServiceSettings]:
     try:
         yield load_service_settings()
-    except (ConfigurationError, ModelSettingsError) as error:
+    except ConfigurationError as error:
         raise click.UsageError(str(error)) from None
 
 

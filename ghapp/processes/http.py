@@ -11,7 +11,8 @@ from gunicorn.app.base import BaseApplication  # type: ignore[import-untyped]
 from gunicorn.glogging import Logger  # type: ignore[import-untyped]
 from werkzeug.serving import ThreadedWSGIServer
 
-from config.service import ConfigurationError, ServiceSettings
+from config.environment import ConfigurationError
+from config.service import ServiceSettings
 from ghapp.pages import setup
 from ghapp.processes.supervisor import die_with
 from ghapp.service import Service

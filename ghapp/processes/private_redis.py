@@ -9,7 +9,8 @@ from functools import partial
 
 from redis import RedisError
 
-from config.service import ConfigurationError, ServiceSettings
+from config.environment import ConfigurationError
+from config.service import ServiceSettings
 from ghapp.store import PRIVATE_SOCKET, Store
 
 START_SECONDS = 120  # it must first read its append-only file

@@ -6,7 +6,8 @@ import stat
 
 import pytest
 
-from config.service import ConfigurationError, ServiceSettings, load_service_settings
+from config.environment import ConfigurationError
+from config.service import ServiceSettings, load_service_settings
 from tests.deployment import Deployment, children_of, wait_for
 from tests.fake_github import FakeGitHub
 

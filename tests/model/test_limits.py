@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 import pytest
 
-from config.model import ModelSettingsError, load_model_settings
+from config.environment import ConfigurationError
+from config.model import load_model_settings
 from config.repository import load_settings
 from tests.model.scripted import Raw, completion, tools
 from tests.model.shop import FIX, FIXED_LINE
@@ -145,5 +146,5 @@ def test_a_package_that_the_library_does_not_name_is_refused(first_proposal, mod
 )
 def test_a_bad_setting_is_named(monkeypatch, name, value):
     monkeypatch.setenv(name, value)
-    with pytest.raises(ModelSettingsError, match=name):
+    with pytest.raises(ConfigurationError, match=name):
         load_model_settings()
