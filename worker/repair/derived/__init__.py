@@ -4,13 +4,15 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from worker.job import Job
-from worker.repair.derived import arguments, keywords, names, options, overrides, results
-from worker.repair.derived.evidence import Evidence
+from worker.repair.derived.behaviour import results
+from worker.repair.derived.calls import arguments, keywords, options, overrides
+from worker.repair.derived.evidence.releases import Evidence
+from worker.repair.derived.names import replacing
 from worker.repair.derived.scene import Fix, Reach, Scene
 from worker.repair.proposal import Proposal, Situation, surviving
 
 RULES: tuple[Callable[[Scene], Iterator[Fix]], ...] = tuple(
-    rule.fixes for rule in (names, keywords, arguments, overrides, results, options)
+    rule.fixes for rule in (replacing, keywords, arguments, overrides, results, options)
 )
 
 

@@ -16,9 +16,9 @@ from worker.impact.project import Project
 from worker.impact.selection import Selection
 from worker.impact.uses import Use, Uses
 from worker.impact.values import Class, Function, Instance, Located, Ref, Value, refs
-from worker.repair.derived.advice import Said, own_words
-from worker.repair.derived.evidence import Evidence
-from worker.repair.derived.witness import Description, Witness, module_name
+from worker.repair.derived.evidence.advice import Said, own_words
+from worker.repair.derived.evidence.releases import Evidence
+from worker.repair.derived.evidence.witness import Description, Witness, module_name
 from worker.repair.proposal import Situation
 from worker.testing.results import Failure, Frame
 

@@ -11,11 +11,11 @@ import libcst as cst
 from worker.impact.modules import FunctionNode, string
 from worker.impact.values import Class, Function, Located, refs
 from worker.repair.derived.editing import Change, edited, on_node, spot_of, with_text
-from worker.repair.derived.gone import Gone, gone_names, prefixes
-from worker.repair.derived.inlining import Inline
+from worker.repair.derived.evidence.definitions import Template
+from worker.repair.derived.names.gone import Gone, gone_names, prefixes
+from worker.repair.derived.names.inlining import Inline
+from worker.repair.derived.names.successors import Successor, Successors
 from worker.repair.derived.scene import Changes, Fix, Reach, Scene
-from worker.repair.derived.shims import Template
-from worker.repair.derived.successors import Successor, Successors
 from worker.repair.rewrite import DropImport, Rename, Renames, python_files, rewrite_files
 from worker.trees import Tree
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from worker.impact.findings import Finding
 from worker.impact.keywords import Keywords
 from worker.impact.values import Located
+from worker.repair.derived.evidence.witness import Description
 from worker.repair.derived.scene import Scene
-from worker.repair.derived.witness import Description
 
 
 @dataclass

@@ -11,11 +11,11 @@ import libcst as cst
 
 from worker.impact.modules import FunctionNode
 from worker.impact.values import Located
-from worker.repair.derived.calls import Call, faulty_calls
+from worker.repair.derived.calls.faulty import Call, faulty_calls
 from worker.repair.derived.editing import Change, edited, on_node
-from worker.repair.derived.fitness import best_spelling, has_safe_sibling, is_fit
+from worker.repair.derived.evidence.definitions import fallback_of
+from worker.repair.derived.names.fitness import best_spelling, has_safe_sibling, is_fit
 from worker.repair.derived.scene import Fix, Reach, Scene
-from worker.repair.derived.shims import fallback_of
 from worker.repair.rewrite import Rewriter, add_keyword, drop_argument, find_keyword, keyword_argument
 from worker.repair.rewrite.commas import with_item
 

@@ -9,8 +9,8 @@ from packaging.version import Version
 from worker import sources
 from worker.install import Install, InstallError
 from worker.job import Job
-from worker.repair.derived.advice import Said, sentences_on
-from worker.repair.derived.witness import Description, Witness
+from worker.repair.derived.evidence.advice import Said, sentences_on
+from worker.repair.derived.evidence.witness import Description, Witness
 
 MAX_RELEASES_ASKED = 4
 MAX_PASSAGES = 4

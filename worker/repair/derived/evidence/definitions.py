@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from worker.repair.derived.witness import Description
+from worker.repair.derived.evidence.witness import Description
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 WARNS = re.compile(r"warn|deprec", re.IGNORECASE)

@@ -10,10 +10,10 @@ import libcst as cst
 
 from worker.impact.modules import FunctionNode, Module, last_name
 from worker.impact.values import Class, Instance, Located, refs
+from worker.repair.derived.calls.keywords import is_same_parameter
 from worker.repair.derived.editing import Change, edited, on_node
-from worker.repair.derived.keywords import is_same_parameter
+from worker.repair.derived.evidence.witness import Description, Parameter
 from worker.repair.derived.scene import Fix, Reach, Scene
-from worker.repair.derived.witness import Description, Parameter
 from worker.repair.rewrite import add_keyword, dotted, drop_argument, rename_keyword
 from worker.repair.rewrite.commas import with_item, without
 from worker.testing.results import Failure

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
-from worker.repair.derived.advice import likeness, plain
-from worker.repair.derived.gone import Gone, prefixes
+from worker.repair.derived.evidence.advice import likeness, plain
+from worker.repair.derived.evidence.definitions import definition_of, fingerprint
+from worker.repair.derived.evidence.witness import Description
+from worker.repair.derived.names.gone import Gone, prefixes
 from worker.repair.derived.scene import Scene
-from worker.repair.derived.shims import definition_of, fingerprint
-from worker.repair.derived.witness import Description
 
 MAX_HOMES = 8
 MAX_NEWCOMERS = 40

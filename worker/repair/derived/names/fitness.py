@@ -3,9 +3,9 @@
 import re
 import sys
 
-from worker.repair.derived.advice import is_retired
+from worker.repair.derived.evidence.advice import is_retired
+from worker.repair.derived.evidence.witness import Description
 from worker.repair.derived.scene import Scene
-from worker.repair.derived.witness import Description
 from worker.repair.rewrite.source import is_within
 
 UNSAFE = re.compile(r"unsafe|insecure|unverified|unchecked|danger", re.IGNORECASE)

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 from worker.impact.findings import Finding
 from worker.impact.values import Located, refs
-from worker.repair.derived.advice import RETIRED, is_retired
+from worker.repair.derived.evidence.advice import RETIRED, is_retired
+from worker.repair.derived.evidence.witness import Description
 from worker.repair.derived.scene import Scene
-from worker.repair.derived.witness import Description
 from worker.repair.rewrite.source import is_within
 
 NAMING = (ast.alias, ast.Name, ast.Attribute, ast.Constant)

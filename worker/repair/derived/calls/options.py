@@ -10,10 +10,10 @@ from worker.impact.flow import Flow
 from worker.impact.modules import string
 from worker.impact.uses import Uses
 from worker.impact.values import Located, refs
-from worker.repair.derived.advice import RETIRED, advised_keywords, advised_values
-from worker.repair.derived.arguments import Remedy, grouped, passing
-from worker.repair.derived.calls import Call, described, faulty_calls
+from worker.repair.derived.calls.arguments import Remedy, grouped, passing
+from worker.repair.derived.calls.faulty import Call, described, faulty_calls
 from worker.repair.derived.editing import edited, with_text
+from worker.repair.derived.evidence.advice import RETIRED, advised_keywords, advised_values
 from worker.repair.derived.scene import Fix, Reach, Scene
 
 MAX_DEFAULTS_TRIED = 6

@@ -7,13 +7,13 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from worker.repair.derived import twins
-from worker.repair.derived.advice import Said, advised_code, advised_construction, advised_names, plain
-from worker.repair.derived.fitness import UNSAFE, best_spelling, doubt_about, is_fit, is_private
-from worker.repair.derived.gone import Gone, prefixes
+from worker.repair.derived.evidence.advice import Said, advised_code, advised_construction, advised_names, plain
+from worker.repair.derived.evidence.definitions import RECEIVER, Template, gives_nothing, returns_of, template_of
+from worker.repair.derived.evidence.witness import Description
+from worker.repair.derived.names import twins
+from worker.repair.derived.names.fitness import UNSAFE, best_spelling, doubt_about, is_fit, is_private
+from worker.repair.derived.names.gone import Gone, prefixes
 from worker.repair.derived.scene import Reach, Scene
-from worker.repair.derived.shims import RECEIVER, Template, gives_nothing, returns_of, template_of
-from worker.repair.derived.witness import Description
 
 ALL_ARGUMENTS = "*args, **kwargs"
 MAX_LITERAL_CHARACTERS = 100

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from worker.repair.derived.shims import definition_of
-from worker.repair.derived.witness import Description
+from worker.repair.derived.evidence.definitions import definition_of
+from worker.repair.derived.evidence.witness import Description
 
 CUE = re.compile(
     r"\b(?:use|using|renamed|rename it|replaced (?:by|with)|replace \S+ with|moved|in favou?r of|alias (?:for|of|to)"

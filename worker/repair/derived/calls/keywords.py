@@ -11,13 +11,13 @@ import libcst as cst
 
 from worker.impact.modules import string
 from worker.impact.values import Located
-from worker.repair.derived.advice import RETIRED, advised_keywords, advised_names, likeness, plain
-from worker.repair.derived.calls import Call, faulty_calls, mentioned
+from worker.repair.derived.calls.faulty import Call, faulty_calls, mentioned
 from worker.repair.derived.editing import Change, edited, on_node, with_text
-from worker.repair.derived.fitness import UNSAFE
+from worker.repair.derived.evidence.advice import RETIRED, advised_keywords, advised_names, likeness, plain
+from worker.repair.derived.evidence.definitions import constructor_or_function, keyword_successors, kinds_of
+from worker.repair.derived.evidence.witness import Description
+from worker.repair.derived.names.fitness import UNSAFE
 from worker.repair.derived.scene import Fix, Reach, Scene
-from worker.repair.derived.shims import constructor_or_function, keyword_successors, kinds_of
-from worker.repair.derived.witness import Description
 from worker.repair.rewrite import add_keyword, drop_keyword, rename_keyword
 from worker.repair.rewrite.commas import without
 

@@ -1,0 +1,1 @@
+"""Rules for a call that still fits, but gives, raises or says something else."""

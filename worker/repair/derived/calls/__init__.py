@@ -1,0 +1,1 @@
+"""Rules for a function whose parameters changed."""

@@ -1,0 +1,1 @@
+"""What the releases of a library show and say."""

@@ -1,0 +1,1 @@
+"""Rules for a name that moved, was renamed or was removed."""
