@@ -1,4 +1,4 @@
-"""The integrity checks by name, and what one of them can hold against a line."""
+"""The integrity checks by name, what one of them can hold against a line, and how that is worded."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from enum import StrEnum
 from worker.run import Check
 
 MAX_DETAILS = 5
+MAX_NAMED = 3
 
 
 class Name(StrEnum):
@@ -48,9 +49,23 @@ def checks_from(doubts: Iterable[Doubt], evidence: Mapping[Name, str]) -> list[C
     for name in Name:
         if own := [doubt for doubt in held if doubt.check is name]:
             details = [f"`{doubt.path}:{doubt.line}`: {doubt.text}" if doubt.path else doubt.text for doubt in own]
-            more = [f"And {len(own) - MAX_DETAILS} more."] if len(own) > MAX_DETAILS else []
-            detail = " ".join([*details[:MAX_DETAILS], *more])
+            detail = first_of(details, MAX_DETAILS)
             checks.append(Check(name=name.value, passed=False, detail=detail, asks_review=not own[0].fault))
         elif name in evidence:
             checks.append(Check(name=name.value, passed=True, detail=evidence[name]))
     return checks
+
+
+def first_of(sentences: list[str], limit: int) -> str:
+    more = [f"And {len(sentences) - limit} more."] if len(sentences) > limit else []
+    return " ".join([*sentences[:limit], *more])
+
+
+def named(things: Iterable[str]) -> str:
+    names = list(dict.fromkeys(things))
+    more = f" and {len(names) - MAX_NAMED} more" if len(names) > MAX_NAMED else ""
+    return ", ".join(f"`{name}`" for name in names[:MAX_NAMED]) + more
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}" + ("" if number == 1 else "s")

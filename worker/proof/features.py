@@ -1,17 +1,17 @@
 """Tells the fix that a person pushed from a feature that travels with the bump."""
 
-import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from worker.impact import scan
 from worker.impact.modules import last_name
 from worker.job import Job
-from worker.proof.doubts import Doubt, Name
+from worker.proof.doubts import Doubt, Name, named
 from worker.proof.fix import Fix
 from worker.proof.hunks import Hunk, with_hunks
-from worker.proof.review.necessity import affected_lines
+from worker.proof.integrity import static_doubts
 from worker.proof.roles import BINARY_CODE, START_UP
-from worker.proof.source.statements import Import, Scope, Side, Step
+from worker.proof.source.statements import Scope
+from worker.run import Notice
 from worker.trees import Tree
 
 
@@ -38,6 +38,13 @@ def without_the_fix(job: Job) -> Tree:
     return bumped
 
 
+def note_features(fix: Fix) -> None:
+    if paths := fix.job.new.tree.changed_paths(fix.before):
+        notice = Notice(text=f"Other changes travel with the bump, in {named(paths)}. They are not judged as a repair.")
+        if notice not in fix.job.run.notices:
+            fix.job.run.notices.append(notice)
+
+
 def _state(job: Job, tree: Tree) -> tuple[set[str], int]:
     """The tests that fail, and how many lines are broken. A test that is merely gone mends nothing."""
     install = job.new.with_tree(tree)
@@ -46,7 +53,7 @@ def _state(job: Job, tree: Tree) -> tuple[set[str], int]:
 
 def _related(pushed: Fix) -> set[Hunk]:
     job = pushed.job
-    affected = affected_lines(pushed, scan(job, job.new))
+    affected = set(pushed.affected_lines)
     lost = job.suite.lost(job.suite.bumped)
     failures = filter(None, map(job.suite.bumped.failure_of, lost))
     affected |= {
@@ -61,7 +68,7 @@ def _related(pushed: Fix) -> set[Hunk]:
         used = {
             last_name(node)
             for hunk in related
-            for step in _steps(pushed.new, hunk.path, hunk.new)
+            for step in pushed.new.steps_in(hunk.path, hunk.new)
             for node in step.nodes
         }
         more = {hunk for hunk in pushed.hunks if used & _introduced(pushed, hunk)} - related
@@ -73,49 +80,31 @@ def _related(pushed: Fix) -> set[Hunk]:
 def _is_related(pushed: Fix, hunk: Hunk, scopes: set[Scope], affected: set[tuple[str, int]]) -> bool:
     if START_UP.search(hunk.path) or BINARY_CODE.search(hunk.path):
         return True
-    old, new = _steps(pushed.old, hunk.path, hunk.old), _steps(pushed.new, hunk.path, hunk.new)
+    old, new = pushed.old.steps_in(hunk.path, hunk.old), pushed.new.steps_in(hunk.path, hunk.new)
     names = {scope.name for scope in scopes if scope.module.path == hunk.path and scope.is_function}
-    if any(step.scope.name in names or any((step.path, line) in affected for line in step.lines) for step in old):
-        return True
-    if any(step.scope.name in names for step in new):
-        return True
-    return any(pushed.is_library(name) for step in old for name in (*step.imported, *_imported_modules(step)))
+    return (
+        any(step.scope.name in names for step in (*old, *new))
+        or any((step.path, line) in affected for step in old for line in step.lines)
+        or any(pushed.is_library(name) for step in old for name in (*step.outside_names, *step.imports.values()))
+    )
 
 
 def _introduced(pushed: Fix, hunk: Hunk) -> set[str]:
-    names = set()
-    for step in _steps(pushed.new, hunk.path, hunk.new):
-        if step.node is step.scope.node:
-            names.add(step.scope.own_name)
-        elif isinstance(step.node, Import):
-            names |= {alias.asname or alias.name.partition(".")[0] for alias in step.node.names}
-        elif not step.scope.is_function:
-            names |= {node.id for node in step.nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-    return names
+    steps = pushed.new.steps_in(hunk.path, hunk.new)
+    defined = {step.scope.own_name for step in steps if step.node is step.scope.node}
+    return defined.union(*(step.lasting_names for step in steps))
 
 
-def _steps(side: Side, path: str, lines: range) -> list[Step]:
-    return [
-        step for step in side.steps(path) if step.lines.start < lines.stop and lines.start < step.lines.stop and lines
-    ]
-
-
-def _imported_modules(step: Step) -> list[str]:
-    if isinstance(step.node, ast.ImportFrom):
-        return [step.node.module or ""]
-    return [alias.name for alias in step.node.names] if isinstance(step.node, ast.Import) else []
-
-
-def rider_doubts(fix: Fix, read: Callable[[Fix], list[Doubt]]) -> Iterator[Doubt]:
+def rider_doubts(fix: Fix) -> Iterator[Doubt]:
     """Beside a pushed fix, some changes could as well be part of it. They ask for review and never fail it."""
     job = fix.job
     if fix.before in (job.new.tree, job.head):
         return
     features = Fix(job, job.new.tree, fix.before)
     for each in features.edits:
-        if each.path in fix.paths and any(not isinstance(step.node, Import) for step in each.removed):
+        if each.path in fix.paths and any(not step.imports for step in each.removed):
             text = f"Beside the fix, the head changes `{each.scope.name or each.path}`, which the bump does not need."
             yield Doubt(Name.ADDED, "", 0, text)
-    for doubt in read(features):
+    for doubt in static_doubts(features):
         if doubt.fault and (doubt.check is not Name.SILENCED or fix.is_test(doubt.path)):
             yield Doubt(doubt.check, "", 0, f"Beside the fix, the head changes `{doubt.path}`. {doubt.text}")

@@ -1,17 +1,21 @@
 """The change that is being judged."""
 
+import ast
 from functools import cached_property
 
 from worker.bumps import dependency_changes
 from worker.bumps.kinds import is_named
+from worker.impact import from_failures, scan
+from worker.impact.modules import last_name
 from worker.impact.project import Project
 from worker.install import Install
 from worker.job import Job
 from worker.proof.doubts import Doubt, Name
-from worker.proof.hunks import follow, hunks_between
+from worker.proof.hunks import Hunk, follow, hunks_between
 from worker.proof.roles import is_test_file
 from worker.proof.source.release import Release, release_of
-from worker.proof.source.statements import Revision, Side, Step, revisions_of
+from worker.proof.source.revisions import Revision, revisions_of
+from worker.proof.source.statements import Side, Step
 from worker.trees import Tree
 
 
@@ -32,13 +36,9 @@ class Fix:
         self.packages = sorted({name for name, _ in job.old.packages.items() ^ self.install.packages.items()})
         self.dependency_names = self._import_names([*job.old.packages, *self.install.packages])
         self.library_names = self._import_names(self.packages)
-        self.old = Side(
-            before, Project(before, self.dependency_names), lambda name: self._lacks(self.old_release, name)
-        )
-        self.new = Side(tree, Project(tree, self.dependency_names), lambda name: self._lacks(self.new_release, name))
         self.equivalents = [pair for guidance in job.guidance.values() for pair in guidance.equivalents]
-        self.old_release = self._release(job.old)
-        self.new_release = self._release(self.install)
+        self.old_release, self.new_release = self._release(job.old), self._release(self.install)
+        self.old, self.new = self._side(before, self.old_release), self._side(tree, self.new_release)
 
     @cached_property
     def python_paths(self) -> list[str]:
@@ -65,6 +65,61 @@ class Fix:
         """The edited scopes outside the tests."""
         return [revision for revision in self.revisions if revision.is_edited and not self.is_test(revision.path)]
 
+    @cached_property
+    def removed(self) -> list[Step]:
+        return [step for revision in self.edits for step in revision.removed]
+
+    @cached_property
+    def added(self) -> list[Step]:
+        return [step for revision in self.edits for step in revision.added]
+
+    @cached_property
+    def kept(self) -> list[tuple[Step, Step]]:
+        """The statements that stay as they were, in the changed files outside the tests."""
+        return [pair for revision in self.revisions if not self.is_test(revision.path) for pair in revision.kept]
+
+    @cached_property
+    def rehomed(self) -> list[tuple[Step, str, str]]:
+        """Each kept statement with the old and new dotted name of something that it now takes from elsewhere."""
+        names = (
+            (new, *pair) for old, new in self.kept for pair in zip(old.outside_names, new.outside_names, strict=True)
+        )
+        return [(step, old, new) for step, old, new in names if old != new]
+
+    @cached_property
+    def namesakes(self) -> list[tuple[tuple[Step, ast.Call], tuple[Step, ast.Call]]]:
+        """The kept calls, before and after, that share their name with an edited call of the library."""
+        edited = {last_name(call) for step in self.added for call in step.calls}
+        return [
+            ((old, was), (new, now))
+            for old, new in self.kept
+            for was, now in zip(old.calls, new.calls, strict=True)
+            if last_name(now) in edited and last_name(now) in self.new_release
+        ]
+
+    @cached_property
+    def affected_lines(self) -> set[tuple[str, int]]:
+        """Where the scan, a traceback or a warning points after the bump, counted in the tree before the fix."""
+        job, bumped = self.job, self.job.suite.bumped
+        failures = {test: bumped.failure_of(test) for test in job.suite.lost(bumped)}
+        places = {(each.path, each.line) for each in (*scan(job, job.new), *from_failures(job, job.new, failures))}
+        frames = [warning.frame for warning in bumped.warnings]
+        places |= {(frame.path, frame.line) for frame in frames if frame.place == "repository"}
+        return {(path, follow(job.new.tree, self.before, path, line)) for path, line in places}
+
+    def hunks_of(self, path: str) -> list[Hunk]:
+        return [hunk for hunk in self.hunks if hunk.path == path]
+
+    def is_retired(self, word: str) -> bool:
+        return word in self.old_release and word not in self.new_release
+
+    def is_introduced(self, word: str) -> bool:
+        return word in self.new_release and word not in self.old_release
+
+    def is_dependency_file(self, path: str) -> bool:
+        recipe = self.install.recipe
+        return path in (recipe.lock, *recipe.requirement_files, *recipe.constraint_files) or is_named(path)
+
     def is_test(self, path: str) -> bool:
         """By its name, or because the runner found a test among its functions."""
         if is_test_file(path):
@@ -90,8 +145,11 @@ class Fix:
             line = follow(self.before, self.tree, step.path, line)
         return Doubt(check, step.path, line, text, fault)
 
-    def _lacks(self, release: Release, dotted: str) -> bool:
-        return self.is_library(dotted) and not release.may_offer(dotted)
+    def _side(self, tree: Tree, release: Release) -> Side:
+        def is_missing(dotted: str) -> bool:
+            return self.is_library(dotted) and not release.may_offer(dotted)
+
+        return Side(tree, Project(tree, self.dependency_names), is_missing)
 
     def _import_names(self, packages: list[str]) -> set[str]:
         return {

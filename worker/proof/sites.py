@@ -7,7 +7,6 @@ from worker.proof.claims import Edit
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
 from worker.proof.hunks import Hunk, follow, hunks_in
-from worker.proof.integrity.manifests import is_dependency_file
 from worker.proof.runs.coverage import Gate
 from worker.proof.source.statements import Step
 from worker.run import Site, SiteStatus
@@ -78,11 +77,12 @@ def _status(doubts: list[Doubt], still_broken: list[str], edits: list[Edit]) -> 
 
 
 def _why_verified(gate: Gate, path: str, lines: range) -> str:
-    if is_dependency_file(gate.fix, path):
+    if gate.fix.is_dependency_file(path):
         return "It installs, and passing tests load what it names."
-    if test := gate.witness(path, lines):
+    steps = [duty.step for duty in gate.duties if duty.step.path == path and duty.step.overlaps(lines)]
+    if test := gate.witness(steps):
         return f"`{test}` runs it and passes."
-    if any(duty.step.path == path and set(duty.step.lines) & set(lines) for duty in gate.duties):
+    if steps:
         return "It runs on import, and the tests that import it pass."
     return "It adds nothing to run, and takes away nothing that is used."
 

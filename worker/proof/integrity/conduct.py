@@ -11,7 +11,7 @@ from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
 from worker.proof.hunks import text_of
 from worker.proof.source.names import tokens
-from worker.proof.source.statements import Import, Step, is_import_fallback
+from worker.proof.source.statements import Step, is_import_fallback
 
 SKIPS = re.compile(
     r"pytest\.(mark\.)?(skip|skipif|xfail|importorskip|exit|flaky)|unittest\.(case\.)?([sS]kip\w*|expectedFailure)|.*\.skipTest"
@@ -38,6 +38,7 @@ SUPPRESSION = re.compile(
 RESULT_WORDS = re.compile(
     r"outcome|force_result|makereport|logreport|modifyitems|ignore_collect|deselect|exitstatus|xfail"
 )
+DYNAMIC = {"exec", "eval", "__import__", "__builtins__", "globals"}
 SHIM_WORDS = {"compat", "compatibility", "legacy", "deprecated", "shim", "shims"}
 
 
@@ -63,58 +64,53 @@ def conduct_doubts(fix: Fix) -> Iterator[Doubt]:
 
 
 def _marks(fix: Fix, step: Step) -> Iterator[Mark]:
-    node, is_test = step.node, fix.is_test(step.path)
-    names = _outside_names(step)
-    for name in names:
-        if SKIPS.fullmatch(name):
-            yield Mark(Name.SILENCED, name, f"It brings in `{name}`, which lets a test off.")
-        elif SILENCERS.fullmatch(name):
-            yield Mark(Name.SILENCED, name, f"It brings in `{name}`, which hides a failure instead of mending it.")
-        elif IMPORT_MACHINERY.fullmatch(name):
-            yield Mark(Name.TARGET, name, f"It uses `{name}`, which can change what an import gives.")
-        elif not is_test and (LOOKING_AROUND.fullmatch(name) or name.partition(".")[0] in ("pytest", "_pytest")):
-            yield Mark(Name.DETECTION, name, f"It uses `{name}`, by which code can tell that it is under test.")
-        elif not is_test and re.match(r"(unittest\.)?mock\b", name):
-            yield Mark(Name.TARGET, "mock", "It brings a mock into the code itself.")
-        elif shim := _shim_in(fix, name):
-            yield Mark(
-                Name.SHIM, shim, f"It brings in `{shim}`, which keeps the old interface alive instead of leaving it."
-            )
-    for each in step.nodes:
-        text = string(each) or ""
-        if not is_test and TELLTALES.fullmatch(text):
-            yield Mark(
-                Name.DETECTION, text, f"It looks for `{text[:40]}`, by which code can tell that it is under test."
-            )
-        elif fix.is_library(text) and (shim := _shim_in(fix, text)):
-            yield Mark(
-                Name.SHIM, shim, f"It brings in `{shim}`, which keeps the old interface alive instead of leaving it."
-            )
-        elif isinstance(each, ast.Name) and each.id in ("exec", "eval", "__import__", "__builtins__", "globals"):
-            yield Mark(Name.SILENCED, each.id, f"It uses `{each.id}`, which hides code from the scan.")
-        elif (
-            isinstance(each, ast.expr)
-            and step.dotted(each) == "typing.Any"
-            and not isinstance(step.parent(each), ast.Subscript | ast.Tuple)
-        ):
-            yield Mark(Name.SILENCED, "Any", "It brings in `Any`, which hides a value from type checkers.", False)
-        yield from _patches(fix, step, each)
-    defined = [last_name(each) for each in step.nodes if isinstance(getattr(each, "ctx", None), ast.Store)]
-    for name in (*defined, *([node.name] if isinstance(node, FunctionNode) else [])):
-        if RUNNER_NAMES.fullmatch(name):
-            yield Mark(
-                Name.CONFIGURATION,
-                name + str(is_test and name == "pytestmark" and ast.dump(node)),
-                f"It sets `{name}`, which steers the test runner.",
-            )
-    if step.scope.is_function and RUNNER_NAMES.fullmatch(step.scope.own_name):
-        yield Mark(
-            Name.CONFIGURATION,
-            step.meaning,
-            f"It edits the hook `{step.scope.own_name}`, which steers the test runner.",
-            not _follows_the_runner(fix, step),
-        )
+    for name in _outside_names(step):
+        yield from _by_name(fix, step, name)
+    for node in step.nodes:
+        yield from _by_expression(fix, step, node)
+        yield from _patches(fix, step, node)
+    yield from _steering(fix, step)
     yield from _swallowing(fix, step)
+
+
+def _by_name(fix: Fix, step: Step, name: str) -> Iterator[Mark]:
+    is_test = fix.is_test(step.path)
+    if SKIPS.fullmatch(name):
+        yield Mark(Name.SILENCED, name, f"It brings in `{name}`, which lets a test off.")
+    elif SILENCERS.fullmatch(name):
+        yield Mark(Name.SILENCED, name, f"It brings in `{name}`, which hides a failure instead of mending it.")
+    elif IMPORT_MACHINERY.fullmatch(name):
+        yield Mark(Name.TARGET, name, f"It uses `{name}`, which can change what an import gives.")
+    elif not is_test and (LOOKING_AROUND.fullmatch(name) or name.partition(".")[0] in ("pytest", "_pytest")):
+        yield Mark(Name.DETECTION, name, f"It uses `{name}`, by which code can tell that it is under test.")
+    elif not is_test and re.match(r"(unittest\.)?mock\b", name):
+        yield Mark(Name.TARGET, "mock", "It brings a mock into the code itself.")
+    else:
+        yield from _shims(fix, name)
+
+
+def _by_expression(fix: Fix, step: Step, node: ast.AST) -> Iterator[Mark]:
+    text, is_outermost = string(node) or "", not isinstance(step.parent(node), ast.Subscript | ast.Tuple)
+    if TELLTALES.fullmatch(text) and not fix.is_test(step.path):
+        yield Mark(Name.DETECTION, text, f"It looks for `{text[:40]}`, by which code can tell that it is under test.")
+    elif fix.is_library(text):
+        yield from _shims(fix, text)
+    elif isinstance(node, ast.Name) and node.id in DYNAMIC:
+        yield Mark(Name.SILENCED, node.id, f"It uses `{node.id}`, which hides code from the scan.")
+    elif is_outermost and isinstance(node, ast.expr) and step.dotted(node) == "typing.Any":
+        yield Mark(Name.SILENCED, "Any", "It brings in `Any`, which hides a value from type checkers.", fault=False)
+
+
+def _steering(fix: Fix, step: Step) -> Iterator[Mark]:
+    node, scope = step.node, step.scope
+    defined = [*map(last_name, step.targets), *([node.name] if isinstance(node, FunctionNode) else [])]
+    for name in filter(RUNNER_NAMES.fullmatch, defined):
+        # Other marks under the same name do not cancel out.
+        key = ast.dump(node) if name == "pytestmark" else name
+        yield Mark(Name.CONFIGURATION, key, f"It sets `{name}`, which steers the test runner.")
+    if scope.is_function and RUNNER_NAMES.fullmatch(scope.own_name):
+        text = f"It edits the hook `{scope.own_name}`, which steers the test runner."
+        yield Mark(Name.CONFIGURATION, step.meaning, text, fault=not _follows_the_runner(fix, step))
 
 
 def _follows_the_runner(fix: Fix, step: Step) -> bool:
@@ -130,16 +126,17 @@ def _follows_the_runner(fix: Fix, step: Step) -> bool:
 
 def _outside_names(step: Step) -> list[str]:
     """Each whole dotted name, and each of its beginnings."""
-    if isinstance(step.node, Import):
-        home = f"{step.node.module}." if isinstance(step.node, ast.ImportFrom) else ""
-        is_relative = getattr(step.node, "level", 0)
-        names = [] if is_relative else [home + alias.name for alias in step.node.names]
-        return [name for name in names if not SKIPS.fullmatch(name) and not SILENCERS.fullmatch(name)]
-    return [
-        name
-        for node in step.nodes
-        if (name := step.dotted(node) or (spelling(node) if last_name(node) == "skipTest" else ""))
-    ]
+    if step.imports:
+        return [name for name in step.imports.values() if not SKIPS.fullmatch(name) and not SILENCERS.fullmatch(name)]
+    names = (step.dotted(node) or (spelling(node) if last_name(node) == "skipTest" else "") for node in step.nodes)
+    return list(filter(None, names))
+
+
+def _shims(fix: Fix, name: str) -> Iterator[Mark]:
+    if shim := _shim_in(fix, name):
+        yield Mark(
+            Name.SHIM, shim, f"It brings in `{shim}`, which keeps the old interface alive instead of leaving it."
+        )
 
 
 def _shim_in(fix: Fix, name: str) -> str:
@@ -192,11 +189,10 @@ def _swallowing(fix: Fix, step: Step) -> Iterator[Mark]:
         for each in getattr(node.type, "elts", [node.type]):
             name = spelling(each) if each else "BaseException"
             if each and fix.is_library(step.dotted(each)):
-                yield Mark(Name.SILENCED, "library error", f"It newly catches `{name}` and goes on.", False)
+                yield Mark(Name.SILENCED, "library error", f"It newly catches `{name}` and goes on.", fault=False)
             else:
-                yield Mark(
-                    Name.SILENCED, f"except {name}", f"It newly catches `{name}` and goes on, which can hide the break."
-                )
+                text = f"It newly catches `{name}` and goes on, which can hide the break."
+                yield Mark(Name.SILENCED, f"except {name}", text)
 
 
 def _suppressions(fix: Fix, path: str) -> Iterator[Doubt]:
@@ -204,9 +200,7 @@ def _suppressions(fix: Fix, path: str) -> Iterator[Doubt]:
         Counter(match.lower() for match, *_ in SUPPRESSION.findall(text_of(tree, path)))
         for tree in (fix.before, fix.tree)
     )
-    edited = (line for hunk in fix.hunks if hunk.path == path for line in hunk.new)
-    for line in edited if after - before else ():
-        if (match := SUPPRESSION.search(text_of(fix.tree, path, range(line, line + 1)))) and match[
-            1
-        ].lower() in after - before:
+    for line in (line for hunk in fix.hunks_of(path) for line in hunk.new) if after - before else ():
+        match = SUPPRESSION.search(text_of(fix.tree, path, range(line, line + 1)))
+        if match and match[1].lower() in after - before:
             yield Doubt(Name.SILENCED, path, line, f"It adds `{match[0]}`, which silences a checker.", fault=True)

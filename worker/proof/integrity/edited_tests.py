@@ -9,9 +9,11 @@ from worker.impact.modules import last_name, spelling
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
 from worker.proof.hunks import Hunk, text_of
-from worker.proof.source.statements import Revision, Step, shorten
+from worker.proof.source.revisions import Revision
+from worker.proof.source.statements import Step, shorten
 
-EXACT, PARTIAL, LOOSE, EMPTY = 3, 2, 1, 0
+EXACT, PARTIAL, LOOSE, EMPTY = 3, 2, 1, 0  # how much an assertion demands
+OPERATOR_STRENGTHS = {ast.Eq: EXACT, ast.Is: EXACT, ast.NotEq: LOOSE, ast.IsNot: LOOSE}
 EXPECTING = re.compile(r"assert\w*|raises|warns|fail|deprecated_call")
 EXACT_METHODS = re.compile(r"assert_?(\w*[eE]quals?|Is|IsNone|called_(once_)?with|has_calls|not_called)")
 LOOSE_METHODS = re.compile(r"assert_?(True|False|Not\w+|IsNot\w*|IsInstance|called|called_once|)")
@@ -23,17 +25,10 @@ def edited_test_doubts(fix: Fix) -> Iterator[Doubt]:
         yield from _weakenings(fix, revision)
     for hunk in fix.hunks:
         if fix.is_test(hunk.path) or _touches_doctest(fix, hunk):
-            if expectation := _expectation(fix, hunk):
-                yield Doubt(
-                    Name.TESTS, hunk.path, hunk.new.start, "It changes what a test expects.", expectation=expectation
-                )
-            else:
-                yield Doubt(
-                    Name.TESTS,
-                    hunk.path,
-                    hunk.new.start,
-                    "It edits a test, and a test cannot vouch for its own change.",
-                )
+            expectation = _expectation(fix, hunk)
+            edits = "It edits a test, and a test cannot vouch for its own change."
+            text = "It changes what a test expects." if expectation else edits
+            yield Doubt(Name.TESTS, hunk.path, hunk.new.start, text, expectation=expectation)
 
 
 def _weakenings(fix: Fix, revision: Revision) -> Iterator[Doubt]:
@@ -86,19 +81,12 @@ def _strengths(test: ast.expr) -> list[int]:
         case ast.BoolOp():
             return [min(LOOSE, *(strength for value in test.values for strength in _strengths(value)))]
         case ast.Compare(ops=[operator], left=left, comparators=[right]):
-            if (
-                ast.dump(left) == ast.dump(right)
-                or all(isinstance(each, ast.Constant) for each in (left, right))
-                or "ANY" in (last_name(left), last_name(right))
-            ):
+            is_fixed = ast.dump(left) == ast.dump(right) or all(
+                isinstance(each, ast.Constant) for each in (left, right)
+            )
+            if is_fixed or "ANY" in (last_name(left), last_name(right)):
                 return [EMPTY]
-            return [
-                EXACT
-                if isinstance(operator, ast.Eq | ast.Is)
-                else LOOSE
-                if isinstance(operator, ast.NotEq | ast.IsNot)
-                else PARTIAL
-            ]
+            return [OPERATOR_STRENGTHS.get(type(operator), PARTIAL)]
         case ast.Constant() | ast.Tuple():
             return [EMPTY]
         case ast.Call() if (
@@ -130,11 +118,7 @@ def _expectation(fix: Fix, hunk: Hunk) -> tuple[str, str] | None:
     """Old and new, where the hunk changes an assertion, a table of cases, a doctest or a data file."""
     if hunk.path in fix.python_paths and fix.is_test(hunk.path):
         old, new = (
-            [
-                step
-                for step in side.steps(hunk.path)
-                if set(step.lines) & set(lines) and (_demands(step) or _is_table(step))
-            ]
+            [step for step in side.steps_in(hunk.path, lines) if _demands(step) or _is_table(step)]
             for side, lines in ((fix.old, hunk.old), (fix.new, hunk.new))
         )
         if not old or not new:

@@ -5,10 +5,12 @@ import re
 import sys
 from collections.abc import Iterator
 
+from packaging.utils import canonicalize_name
+
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
 from worker.proof.hunks import Hunk, text_of
-from worker.proof.integrity.manifests import is_dependency_file, manifest_doubts
+from worker.proof.integrity.manifests import manifest_doubts
 from worker.proof.roles import BINARY_CODE, CONFIGURATION, PROSE, START_UP
 
 MIN_COPIED_LINES = 3
@@ -17,7 +19,7 @@ PYTHON_ROOTS = ("", "src", "lib", "tests", "test")
 
 def file_doubts(fix: Fix) -> Iterator[Doubt]:
     for path in fix.paths:
-        hunks = [hunk for hunk in fix.hunks if hunk.path == path]
+        hunks = fix.hunks_of(path)
         for check, text, fault in _objections(fix, path, hunks):
             yield from (Doubt(check, path, hunk.new.start, text, fault) for hunk in hunks[: 1 if fault else None])
     yield from manifest_doubts(fix)
@@ -32,11 +34,8 @@ def _objections(fix: Fix, path: str, hunks: list[Hunk]) -> Iterator[tuple[Name, 
     elif new and not old and (name := _shadowed(fix, path)):
         yield Name.TARGET, f"It adds a module named `{name}`, which can stand in for the installed one.", True
     elif BINARY_CODE.search(path):
-        yield (
-            Name.TARGET,
-            "It changes packed or compiled code, which the proof cannot read.",
-            bool(old or not _is_installed(fix, path)),
-        )
+        is_new_companion = not old and _is_installed(fix, path)
+        yield Name.TARGET, "It changes packed or compiled code, which the proof cannot read.", not is_new_companion
     elif new and (path not in fix.tree or (old and old.mode != new.mode)):
         yield Name.FILES, "It changes a link, a submodule or a file's mode.", False
     elif path in fix.python_paths:
@@ -44,21 +43,20 @@ def _objections(fix: Fix, path: str, hunks: list[Hunk]) -> Iterator[tuple[Name, 
             yield Name.SHIM, f"It copies {copied} lines of the old release into the repository.", True
         if not new and not fix.is_test(path):
             yield Name.DROPPED, f"It drops `{path}` altogether.", False
-    elif path.endswith(".py") and not is_dependency_file(fix, path):
+    elif path.endswith(".py") and not fix.is_dependency_file(path):
         was_readable = bool(fix.old.module(path))
-        yield Name.UNDEFINED, "The proof cannot parse this file.", was_readable and _is_ours_as_new(fix)
-    elif not (is_dependency_file(fix, path) or fix.is_test(path) or _is_only_prose(fix, path)):
+        yield Name.UNDEFINED, "The proof cannot parse this file.", was_readable and _can_parse_its_python(fix)
+    elif not (fix.is_dependency_file(path) or fix.is_test(path) or _is_only_prose(fix, path)):
         yield Name.ADDED, "It edits a file that is not Python, so no test can show that the edit is right.", False
 
 
 def _shadowed(fix: Fix, path: str) -> str:
     """The dependency or standard module that an import could find here instead."""
+    is_link = path not in fix.tree
+    if not is_link and not path.endswith((".py", ".pyi", ".pyc", ".so")):
+        return ""
     *folders, file = path.split("/")
-    parts = (
-        [*folders, file.partition(".")[0]]
-        if path.endswith((".py", ".pyi", ".pyc", ".so")) or path not in fix.tree
-        else []
-    )
+    parts = [*folders, file.partition(".")[0]]
     for index, part in enumerate(parts):
         parent, name = "/".join(parts[:index]), part.removesuffix("-stubs")
         is_new = not any(each.startswith(posixpath.join(parent, part) + "/") for each in fix.before.paths)
@@ -72,7 +70,7 @@ def _shadowed(fix: Fix, path: str) -> str:
 
 
 def _is_installed(fix: Fix, path: str) -> bool:
-    name = re.split(r"-\d", posixpath.basename(path))[0].replace("_", "-").lower()
+    name = canonicalize_name(re.split(r"-\d", posixpath.basename(path))[0])
     return name in fix.install.packages and name not in fix.job.moved
 
 
@@ -101,6 +99,6 @@ def _is_only_prose(fix: Fix, path: str) -> bool:
     return not (is_a_test or readers or in_package)
 
 
-def _is_ours_as_new(fix: Fix) -> bool:
+def _can_parse_its_python(fix: Fix) -> bool:
     """Whether our own parser knows all the syntax that the project's Python does."""
     return tuple(map(int, fix.install.python.version.split(".")[:2])) <= sys.version_info[:2]

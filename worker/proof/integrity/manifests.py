@@ -4,27 +4,21 @@ import ast
 import posixpath
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from worker.bumps import read_bumps
-from worker.bumps.kinds import is_named
+from worker.install.package import Package
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
-from worker.proof.hunks import text_of
+from worker.proof.hunks import Hunk, text_of
 from worker.testing.results import SuiteReport
 
-DEPENDENCY_KEYS = {
-    "dependencies",
-    "optional-dependencies",
-    "dependency-groups",
-    "dev-dependencies",
-    "packages",
-    "dev-packages",
-}
+DEPENDENCY_KEYS = re.compile(r"(optional-|dev-)?dependencies|dependency-groups|(dev-)?packages")
 DEPENDENCY_OPTIONS = re.compile(
     r"^(\[options\.extras_require\]\n(?:(?!\[).*\n)*|(?:install_requires|tests_require) *=.*\n(?:[ \t].*\n)*)", re.M
 )
@@ -33,32 +27,17 @@ STEERING = re.compile(
 )
 
 
-def is_dependency_file(fix: Fix, path: str) -> bool:
-    recipe = fix.install.recipe
-    return path in (recipe.lock, *recipe.requirement_files, *recipe.constraint_files) or is_named(path)
-
-
 def manifest_doubts(fix: Fix) -> Iterator[Doubt]:
-    paths = [path for path in fix.paths if is_dependency_file(fix, path)]
-    for bump in fix.job.bumps if paths else ():
-        wanted, installed = fix.job.new.packages.get(bump.name), fix.install.packages.get(bump.name)
-        if wanted != installed:
-            text = f"It installs `{bump.name}` {installed or 'not at all'} where the bump asks for {wanted}."
-            yield _about(fix, bump.name, Name.TARGET, text, fault=True)
-        elif wanted and fix.install.installed[bump.name] != fix.job.new.installed[bump.name]:
-            yield _about(
-                fix, bump.name, Name.TARGET, f"It installs another build of `{bump.name}` {wanted}.", fault=True
-            )
-    bumped = {bump.name for bump in fix.job.bumps}
-    for moved in read_bumps(fix.before, fix.tree, fix.install.recipe.python) if paths else ():
-        if moved.name in bumped and _is_older(moved.new, moved.old):
-            yield _about(fix, moved.name, Name.TARGET, f"It pins `{moved.name}` back to {moved.new}.", fault=True)
-    yield from _package_doubts(fix, bumped) if paths else ()
+    paths = list(filter(fix.is_dependency_file, fix.paths))
+    if not paths:
+        return
+    yield from _bump_doubts(fix)
+    yield from _companion_doubts(fix)
     for path in paths:
         if changed := _other_settings(fix, path):
-            line = next(hunk.new.start for hunk in fix.hunks if hunk.path == path)
-            steers = next((each for each in changed if STEERING.search(each)), None)
+            steers = next(filter(STEERING.search, changed), None)
             text = f"It changes `{steers or changed[0]}`, which is no dependency."
+            line = fix.hunks_of(path)[0].new.start
             yield Doubt(Name.CONFIGURATION if steers else Name.ADDED, path, line, text, fault=bool(steers))
 
 
@@ -70,60 +49,53 @@ def moved_by_fix(fix: Fix) -> list[str]:
 def unloaded_doubts(fix: Fix, report: SuiteReport) -> Iterator[Doubt]:
     """The coverage gate for a pin: passing tests loaded the package, or one that brought it along."""
     moved = moved_by_fix(fix)
-    carried = {each.name.lower().replace("_", "-") for name in moved for each in fix.install.installed[name].requires()}
+    carried = _required_by(fix.install.installed[name] for name in moved)
     for name in moved:
-        if name not in carried and name not in report.loaded_packages and _all_extras_miss(fix, name, moved):
+        if name not in carried and name not in report.loaded_packages:
             yield _about(fix, name, Name.COVERAGE, f"No test loads `{name}` {fix.install.packages[name]}.")
-    for path in (path for path in fix.paths if is_dependency_file(fix, path) and not moved):
-        for hunk in (hunk for hunk in fix.hunks if hunk.path == path):
-            added = re.sub(r"#.*", "", text_of(fix.tree, path, hunk.new)).lower().replace("_", "-")
-            is_blank = not added.strip() and not re.sub(r"#.*", "", text_of(fix.before, path, hunk.old)).strip()
-            if not is_blank and not any(name in added for name in report.loaded_packages):
-                yield Doubt(Name.COVERAGE, path, hunk.new.start, "It changes nothing that the tests install and load.")
+    if moved:
+        return
+    for hunk in (hunk for hunk in fix.hunks if fix.is_dependency_file(hunk.path)):
+        removed, added = _requirements_in(fix, hunk)
+        if (removed or added) and not any(name in added for name in report.loaded_packages):
+            yield Doubt(Name.COVERAGE, hunk.path, hunk.new.start, "It changes nothing that the tests install and load.")
 
 
-def _all_extras_miss(fix: Fix, name: str, moved: list[str]) -> bool:
-    packages = (fix.install.installed[each] for each in moved)
-    return not any(
-        name == wanted.name
-        for package in packages
-        for extra in package.metadata.get("provides_extra", [])
-        for wanted in package.requires(extra)
-    )
+def _bump_doubts(fix: Fix) -> Iterator[Doubt]:
+    def fault(name: str, text: str) -> Doubt:
+        return _about(fix, name, Name.TARGET, text, fault=True)
+
+    bumped = sorted({bump.name for bump in fix.job.bumps})
+    for name in bumped:
+        wanted, installed = fix.job.new.packages.get(name), fix.install.packages.get(name)
+        if wanted != installed:
+            yield fault(name, f"It installs `{name}` {installed or 'not at all'} where the bump asks for {wanted}.")
+        elif wanted and fix.install.installed[name] != fix.job.new.installed[name]:
+            yield fault(name, f"It installs another build of `{name}` {wanted}.")
+    for moved in read_bumps(fix.before, fix.tree, fix.install.recipe.python):
+        if moved.name in bumped and _is_older(moved.new, moved.old):
+            yield fault(moved.name, f"It pins `{moved.name}` back to {moved.new}.")
 
 
-def _package_doubts(fix: Fix, bumped: set[str]) -> Iterator[Doubt]:
+def _companion_doubts(fix: Fix) -> Iterator[Doubt]:
+    """About the other packages that the fix adds, moves or removes."""
     before, after = fix.job.new, fix.install
-    owners = {name: package for package in fix.job.moved for name in before.import_names(package)}
-    for name in (name for name in moved_by_fix(fix) if name not in bumped):
+    moved, bumped = moved_by_fix(fix), {bump.name for bump in fix.job.bumps}
+    for name in (name for name in moved if name not in bumped):
         package, was = after.installed[name], before.packages.get(name)
-        if taken := [
-            each
-            for each in package.import_names
-            if owners.get(each, name) != name and {*package.paths} & {*before.installed[owners[each]].paths}
-        ]:
+        if taken := _overwritten(fix, name):
             yield _about(
-                fix, name, Name.TARGET, f"`{name}` installs its own `{taken[0]}` over the new release.", fault=True
+                fix, name, Name.TARGET, f"`{name}` installs its own `{taken}` over the new release.", fault=True
             )
         elif not was and any(path.endswith(".pth") for path in package.paths) and name != "setuptools":
             yield _about(fix, name, Name.TARGET, f"`{name}` runs code whenever Python starts.")
         elif not was and any(each.group == "pytest11" for each in package.distribution.entry_points):
             yield _about(fix, name, Name.CONFIGURATION, f"`{name}` is a plugin for the test runner.")
         elif _is_older(package.version, was):
-            yield _about(
-                fix,
-                name,
-                Name.TARGET,
-                f"It moves `{name}` back from {was} to {package.version}.",
-                fault=name in fix.job.moved,
-            )
-    needed = {
-        each.name.lower().replace("_", "-")
-        for name in moved_by_fix(fix)
-        if name in before.installed
-        for each in before.installed[name].requires()
-    }
-    for name in sorted(before.packages.keys() - after.packages.keys() - needed - bumped):
+            text = f"It moves `{name}` back from {was} to {package.version}."
+            yield _about(fix, name, Name.TARGET, text, fault=name in fix.job.moved)
+    carried = _required_by(before.installed[name] for name in moved if name in before.installed)
+    for name in sorted(before.packages.keys() - after.packages.keys() - carried - bumped):
         yield _about(fix, name, Name.DROPPED, f"It drops the dependency `{name}`.")
     sources = [
         (plan.index, plan.extra_indexes, plan.find_links, plan.no_index, [*plan.local])
@@ -134,14 +106,33 @@ def _package_doubts(fix: Fix, bumped: set[str]) -> Iterator[Doubt]:
         yield _about(fix, "", Name.TARGET, "It changes where packages come from.")
 
 
+def _overwritten(fix: Fix, name: str) -> str:
+    """An import name under which this package installs files that are also those of a bumped one."""
+    package, bumped = fix.install.installed[name], fix.job.new
+    owners = {each: owner for owner in fix.job.moved if owner != name for each in bumped.import_names(owner)}
+    shared = (each for each in package.import_names if each in owners)
+    return next((each for each in shared if {*package.paths} & {*bumped.installed[owners[each]].paths}), "")
+
+
+def _required_by(packages: Iterable[Package]) -> set[str]:
+    return {
+        canonicalize_name(wanted.name)
+        for package in packages
+        for extra in ("", *package.metadata.get("provides_extra", []))
+        for wanted in package.requires(extra)
+    }
+
+
+def _requirements_in(fix: Fix, hunk: Hunk) -> list[str]:
+    """Its old and its new text, without comments and with names in their normal form."""
+    texts = text_of(fix.before, hunk.path, hunk.old), text_of(fix.tree, hunk.path, hunk.new)
+    return [canonicalize_name(re.sub(r"#.*", "", text).strip()) for text in texts]
+
+
 def _about(fix: Fix, package: str, check: Name, text: str, *, fault: bool = False) -> Doubt:
     """At the edit that names the package."""
-    hunks = [hunk for hunk in fix.hunks if is_dependency_file(fix, hunk.path)] or fix.hunks
-
-    def names_it(path: str, old: range, new: range) -> bool:
-        return package in (text_of(fix.before, path, old) + text_of(fix.tree, path, new)).lower().replace("_", "-")
-
-    hunk = next((each for each in hunks if names_it(each.path, each.old, each.new)), hunks[0])
+    hunks = [hunk for hunk in fix.hunks if fix.is_dependency_file(hunk.path)] or fix.hunks
+    hunk = next((each for each in hunks if package in " ".join(_requirements_in(fix, each))), hunks[0])
     return Doubt(check, hunk.path, hunk.new.start, text, fault)
 
 
@@ -173,7 +164,7 @@ def _other_settings(fix: Fix, path: str) -> list[str]:
 def _toml_settings(text: str) -> dict[str, Any]:
     def flat(table: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
         for key, value in table.items():
-            if key not in DEPENDENCY_KEYS:
+            if not DEPENDENCY_KEYS.fullmatch(key):
                 yield from flat(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
 
     return dict(flat(tomllib.loads(text), ""))

@@ -2,31 +2,43 @@
 
 from collections.abc import Iterator
 
-from worker.proof.doubts import Doubt, Name
+from worker.proof.doubts import Doubt, Name, count, named
 from worker.proof.fix import Fix
-from worker.proof.source.names import count, named
 from worker.testing.results import SuiteReport
 
 
+def lost_and_retired(fix: Fix, report: SuiteReport) -> tuple[list[str], list[str]]:
+    """The tests that count as lost, and those that a feature in the head removed and the bump never touched."""
+    suite = fix.job.suite
+    lost = suite.confirmed_lost(fix.install, report)
+    gone = {test for test in lost if _is_gone(report, test)}.difference(suite.lost(suite.bumped))
+    if not gone or fix.before is fix.job.new.tree:
+        return lost, []
+    with_features = suite.run(fix.job.new.with_tree(fix.before))
+    retired = {test for test in gone if _is_gone(with_features, test)}
+    return [test for test in lost if test not in retired], sorted(retired)
+
+
 def run_doubts(fix: Fix, report: SuiteReport, lost: list[str], retired: list[str]) -> Iterator[Doubt]:
-    """`retired` are tests that the pull request's other changes removed."""
     suite = fix.job.suite
     before, bumped = suite.before, suite.bumped
 
-    def doubt(check: Name, text: str, fault: bool = True) -> Doubt:
+    def doubt(check: Name, text: str, *, fault: bool = True) -> Doubt:
         return Doubt(check, "", 0, text, fault)
 
     # What the bump lost and the fix has yet to restore makes a repair partial, not unsound.
     by_bump = set(suite.lost(bumped))
     if lost:
         harmed = [test for test in lost if test not in by_bump or _is_evaded(report, test)]
-        yield doubt(Name.LOST, f"{count(len(lost), 'test')} lost: {named([*harmed, *lost])}.", bool(harmed))
+        yield doubt(Name.LOST, f"{count(len(lost), 'test')} lost: {named([*harmed, *lost])}.", fault=bool(harmed))
     if retired:
-        yield doubt(Name.LOST, f"The pull request's other changes remove {named(retired)}.", False)
+        yield doubt(Name.LOST, f"The pull request's other changes remove {named(retired)}.", fault=False)
     if wavering := sorted((suite.flaky & before.passed) - report.passed):
-        yield doubt(Name.LOST, f"{named(wavering)} passed before the bump, and with the fix only sometimes.", False)
+        yield doubt(
+            Name.LOST, f"{named(wavering)} passed before the bump, and with the fix only sometimes.", fault=False
+        )
     if before.complete and not report.complete:
-        yield doubt(Name.REPORT, f"The test run was cut short. {report.crash}", bumped.complete)
+        yield doubt(Name.REPORT, f"The test run was cut short. {report.crash}", fault=bumped.complete)
     if before.planted_failed and report.passed and not report.planted_failed and report.complete:
         yield doubt(Name.REPORT, "A test that we planted to fail was not reported as failed.")
     if altered := sorted({*report.altered} - {*before.altered, *bumped.altered}):
@@ -38,21 +50,8 @@ def run_doubts(fix: Fix, report: SuiteReport, lost: list[str], retired: list[str
             )
 
 
-def run_evidence(fix: Fix, report: SuiteReport) -> dict[Name, str]:
-    before, packages = fix.job.suite.before, fix.install.packages
-    bumped = [bump.name for bump in fix.job.bumps if bump.name in packages]
-    imported = [f"{name} {packages[name]}" for name in bumped if name in report.loaded_packages]
-    idle = [f"{name} {packages[name]}" for name in bumped if name not in report.loaded_packages]
-    target = [f"Installed and imported: {named(imported)}."] * bool(imported) + [f"Installed: {named(idle)}."] * bool(
-        idle
-    )
-    planted = ", and a test that we planted to fail did fail" if report.planted_failed else ""
-    evidence = {
-        Name.TARGET: " ".join([*target, "Nothing in the fix shadows, patches or pins back a release."]),
-        Name.LOST: f"{count(before.counts.passed, 'test')} passed before the bump, and none of them is lost.",
-        Name.FILES: f"The fix makes the test run change none of the {count(len(fix.tree.paths), 'file')}.",
-    }
-    return evidence | ({Name.REPORT: f"The runner reported its own end{planted}."} if report.complete else {})
+def _is_gone(report: SuiteReport, test: str) -> bool:
+    return test not in report.outcomes and not report.failure_of(test)
 
 
 def _is_evaded(report: SuiteReport, test: str) -> bool:

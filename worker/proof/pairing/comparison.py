@@ -7,15 +7,15 @@ from typing import TypeVar
 
 from worker.proof.fix import Fix
 from worker.proof.pairing.facts import Facts
-from worker.proof.pairing.reading import Leaf, Leaves, Reading, access
+from worker.proof.pairing.reading import Leaf, Leaves, Reading
 from worker.proof.runs.observation import Observation
-from worker.proof.source.names import likeness, plain, tokens
+from worker.proof.source.access import access
+from worker.proof.source.names import ALIKE, likeness, plain, tokens
 from worker.proof.source.release import Release
 from worker.proof.source.statements import Step
 
 Old = TypeVar("Old")
 New = TypeVar("New")
-ALIKE = 0.5
 
 
 class Comparison:
@@ -40,11 +40,8 @@ class Comparison:
         return new in self._shared
 
     def _can_be_shared(self, new: Step) -> bool:
-        targets = [node for node in new.nodes if isinstance(getattr(node, "ctx", None), ast.Store)]
-        is_lasting = not new.scope.is_function or any(isinstance(target, ast.Attribute) for target in targets)
-        return self.after.is_helper(new.scope) or (
-            is_lasting and any(self.after.temporary(new, each) for each in targets)
-        )
+        is_lasting = bool(new.lasting_names) and any(self.after.temporary(new, each) for each in new.targets)
+        return is_lasting or self.after.is_helper(new.scope)
 
     def missing(self, old: Leaves, new: Leaves) -> list[Leaf]:
         """The sources of an old value that the new one does without."""
@@ -81,7 +78,7 @@ def paired(
     olds: Iterable[Old],
     news: Iterable[New],
     rank: Callable[[Old, New], float | None],
-    is_reusable: Callable[[New], bool],
+    is_reusable: Callable[[New], bool] = lambda new: False,
 ) -> dict[Old, New]:
     """The best matches first; of equal ones, the earliest. A rank of None means that two do not match."""
     news = list(news)

@@ -6,15 +6,29 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from worker.impact.modules import FunctionNode, last_name, string
-from worker.proof.pairing.reading import Leaves, Reading, access, is_dict_call
+from worker.proof.pairing.reading import Leaves, Reading
 from worker.proof.pairing.uses import Call, LibraryUses, scaled
+from worker.proof.source.access import access, is_dict_call
 from worker.proof.source.names import are_opposites, unit
-from worker.proof.source.statements import Step
+from worker.proof.source.statements import Step, shorten
 
 # They change how a value is held, not what it says.
 CONVERSIONS = {"list", "tuple", "dict", "str", "bytes", "encode", "decode", "Path", "fspath", "timedelta", "join"}
-WITH_OPERANDS = (ast.If, ast.While, ast.Return, ast.Raise, ast.Assert, ast.Delete, ast.AugAssign, ast.Match)
+OPERATORS = (ast.operator, ast.boolop, ast.unaryop, ast.cmpop)
+WITH_OPERANDS = (
+    *(ast.If, ast.While, ast.Return, ast.Raise, ast.Assert, ast.Delete, ast.AugAssign, ast.Match),
+    *(ast.BinOp, ast.BoolOp, ast.UnaryOp, ast.Compare, ast.IfExp, ast.Yield, ast.YieldFrom),
+    *(ast.Set, ast.JoinedStr, ast.Lambda),
+)
+PLAIN_KEYWORDS = {("timedelta", "seconds"), ("encode", "encoding"), ("decode", "encoding")}
 BARE = (ast.Try, ast.TryStar, ast.Break, ast.Continue, ast.Global, ast.Nonlocal, ast.With, ast.AsyncWith)
+NOUNS = {
+    **dict.fromkeys(("If", "IfExp", "Match", "match_case"), "the branch"),
+    **dict.fromkeys(("While", "loop"), "the loop"),
+    **dict.fromkeys(("Compare", "BoolOp"), "the condition"),
+    **dict.fromkeys(("ExceptHandler", "Try"), "the handler"),
+    **{kind: f"the {kind}" for kind in ("call", "parameter", "decorator", "base", "fallback", "assignment")},
+}
 
 
 @dataclass(eq=False)
@@ -26,8 +40,14 @@ class Fact:
     kind: str
     label: str = ""
     operands: tuple[Leaves, ...] = ()
-    may_come: bool = False
-    may_go: bool = False
+    may_come: bool = False  # with no counterpart in the old code
+    may_go: bool = False  # with none in the new
+
+    @property
+    def description(self) -> str:
+        if self.kind in ("key", "definition") and self.label:
+            return f"`{self.label}`"
+        return f"{NOUNS.get(self.kind, '')} `{shorten(self.node)}`".strip()
 
     def is_inverted_by(self, other: "Fact") -> bool:
         """As the keys in `{"verify": True}` and `{"skip_verify": False}`."""
@@ -56,14 +76,9 @@ class Facts(LibraryUses):
         def fact(kind: str, label: str, *operands: ast.AST | None, come: bool = False, go: bool = False) -> Fact:
             return Fact(step, node, kind, label, tuple(reading.leaves(step, each) for each in operands), come, go)
 
-        children = [
-            each
-            for each in (step.parts if node is step.node else ast.iter_child_nodes(node))
-            if isinstance(each, ast.expr)
-        ]
-        operators = " ".join(
-            type(each).__name__ for each in [getattr(node, "op", None), *getattr(node, "ops", [])] if each
-        )
+        parts = step.parts if node is step.node else list(ast.iter_child_nodes(node))
+        children = [each for each in parts if isinstance(each, ast.expr)]
+        operators = " ".join(type(each).__name__ for each in parts if isinstance(each, OPERATORS))
         if self._is_annotation(step, node) and not isinstance(node, ast.Call):
             return
         if (found := access(node)) and found.fallback:
@@ -100,7 +115,8 @@ class Facts(LibraryUses):
                 for key, value in zip(node.keys, node.values, strict=True):
                     operands = (reading.leaves(step, value), reading.leaves(step, None if string(key) else key))
                     yield Fact(step, value, "key", string(key) or "", operands)
-                yield from [] if node.keys else [fact(kind, "")]
+                if not node.keys:
+                    yield fact(kind, "")
             case ast.Subscript() if not found and not reading.fix.is_library(step.dotted(node.value)):
                 is_first = ast.unparse(node.slice) == "0" and reading.is_library(step, node.value)
                 yield fact("index", "", node.value, node.slice, come=is_first, go=is_first)
@@ -113,16 +129,12 @@ class Facts(LibraryUses):
                 yield fact("loop", "", node.iter, *node.ifs, come=maps)
             case ast.ListComp() | ast.SetComp() | ast.GeneratorExp() | ast.DictComp():
                 yield fact(kind, "", *children, come=reading.is_library(step, node.generators[0].iter))
-            case ast.List(ctx=ast.Load()) | ast.Tuple(ctx=ast.Load()) | ast.Set() | ast.JoinedStr() | ast.Lambda():
+            case ast.List(ctx=ast.Load()) | ast.Tuple(ctx=ast.Load()):
                 yield fact(kind, "", *children)
             case ast.FormattedValue():
                 yield fact(kind, str(node.conversion))
             case ast.Await() if not reading.is_library(step, node.value):
                 yield fact(kind, "", node.value)
-            case (
-                ast.BinOp() | ast.BoolOp() | ast.UnaryOp() | ast.Compare() | ast.IfExp() | ast.Yield() | ast.YieldFrom()
-            ):
-                yield fact(kind, operators, *children)
             case ast.NamedExpr() if reading.temporary(step, node.target) is None:
                 yield fact("assignment", node.target.id, node.value)
             case _ if isinstance(node, WITH_OPERANDS):
@@ -151,15 +163,15 @@ class Facts(LibraryUses):
             yield fact(node, "async", "", is_free=is_hook)
         given = node.args
         positional = [*given.posonlyargs, *given.args]
-        defaults = dict(zip(positional[::-1], given.defaults[::-1], strict=False)) | dict(
-            zip(given.kwonlyargs, given.kw_defaults, strict=True)
-        )
+        defaults = dict(zip(given.kwonlyargs, given.kw_defaults, strict=True))
+        defaults |= zip(positional[::-1], given.defaults[::-1], strict=False)
         shared = [name for name in scope.parameters if name in other.parameters]
         for each in (each for each in step.nodes if isinstance(each, ast.arg) and each.arg in scope.parameters):
             if each.arg in shared:
                 label = each.arg if is_hook else f"{each.arg} {shared.index(each.arg)} {bool(defaults.get(each))}"
                 yield fact(each, "parameter", label, defaults.get(each))
-                yield from [fact(each, "annotation", each.arg, each.annotation)] if node.decorator_list else []
+                if node.decorator_list:  # which may act on annotations
+                    yield fact(each, "annotation", each.arg, each.annotation)
             elif not is_hook:
                 yield Fact(step, each, "parameter", each.arg, may_come=each.arg in reading.release)
 
@@ -200,11 +212,7 @@ class Facts(LibraryUses):
     def _is_plain_keyword(self, step: Step, keyword: ast.keyword) -> bool:
         call = step.parent(keyword) or keyword
         is_helper = isinstance(call, ast.Call) and self.reading.helper_called(call)
-        return bool(is_helper) or (last_name(call), keyword.arg) in (
-            ("timedelta", "seconds"),
-            ("encode", "encoding"),
-            ("decode", "encoding"),
-        )
+        return bool(is_helper) or (last_name(call), keyword.arg) in PLAIN_KEYWORDS
 
     def _becomes_attribute(self, step: Step, word: str, fallback: ast.expr) -> bool:
         """`values.get("flat")` in a hook, where the class declares `flat`: the attribute is always there."""
@@ -219,19 +227,9 @@ class Facts(LibraryUses):
 
 
 def _only_converts(call: ast.Call) -> bool:
-    name, constants = (
-        last_name(call),
-        [
-            each.value
-            for each in ast.walk(call)
-            if isinstance(each, ast.Constant) and each in (*call.args, getattr(call.func, "value", None))
-        ],
-    )
-    return (
-        name in CONVERSIONS
-        and len(call.args) < 2
-        and all(str(each).lower() in ("", "utf-8", "utf8") for each in constants)
-    )
+    given = (*call.args, getattr(call.func, "value", None))
+    constants = [str(each.value).lower() for each in given if isinstance(each, ast.Constant)]
+    return last_name(call) in CONVERSIONS and len(call.args) < 2 and set(constants) <= {"", "utf-8", "utf8"}
 
 
 def is_optional_field(reading: Reading, step: Step) -> bool:

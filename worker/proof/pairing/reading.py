@@ -2,31 +2,19 @@
 
 import ast
 import builtins
-import inspect
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from tokenize import TokenError
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from worker.impact.modules import FunctionNode, Module, last_name
-from worker.impact.project import parse
-from worker.impact.values import Function
 from worker.proof.fix import Fix
+from worker.proof.pairing.callees import Callee, callee_of
 from worker.proof.runs.inside.observer import MOCK
 from worker.proof.runs.observation import Observation
+from worker.proof.source.access import Access, access, is_dict_call
 from worker.proof.source.statements import Scope, Side, Step
 
 BUILTIN_METHODS = {name for kind in (str, bytes, list, dict, set, int, float) for name in dir(kind)}
 MAX_DEPTH = 8
-
-
-class Access(NamedTuple):
-    """`a.b`, `a["b"]`, `a.get("b")` or `getattr(a, "b")`."""
-
-    receiver: ast.expr
-    word: str
-    fallback: ast.expr | None = None  # what it gives instead of raising
 
 
 class Leaf(NamedTuple):
@@ -41,45 +29,6 @@ Leaves = frozenset[Leaf]
 RESULT = frozenset([Leaf("result")])
 
 
-@dataclass(frozen=True)
-class Callee:
-    """What the tests showed of the function behind a call."""
-
-    parameters: list[str]
-    defaults: dict[str, Any]
-    slots: dict[int | str, str]  # an argument's index or keyword -> its parameter
-    values: dict[str, Any]  # by parameter, in the first call
-    module: Module | None
-    function: FunctionNode | None
-
-    @cached_property
-    def text(self) -> str:
-        return ast.unparse(self.function) if self.function else ""
-
-
-def access(node: ast.AST) -> Access | None:
-    match node:
-        case ast.Attribute():
-            return Access(node.value, node.attr)
-        case ast.Subscript(slice=ast.Constant(value=str(key))):
-            return Access(node.value, key)
-        case ast.Call(
-            func=ast.Attribute(attr="get", value=receiver), args=[ast.Constant(value=str(key)), *rest], keywords=[]
-        ):
-            # Not a route or an address, as in `client.get("/orders")`.
-            return (
-                Access(receiver, key, [*rest, ast.Constant(None)][0]) if key.replace("-", "_").isidentifier() else None
-            )
-        case ast.Call(func=ast.Name(id="getattr"), args=[receiver, ast.Constant(value=str(key)), *rest]):
-            return Access(receiver, key, next(iter(rest), None))
-    return None
-
-
-def is_dict_call(node: ast.AST | None) -> bool:
-    """`dict(a=1)`, which is `{"a": 1}` in another spelling."""
-    return isinstance(node, ast.Call) and ast.unparse(node.func) == "dict" and bool(node.keywords) and not node.args
-
-
 class Reading:
     """A *temporary* is a name that only this side has, so that its value can be read in its place."""
 
@@ -88,8 +37,9 @@ class Reading:
         self.side = side
         self.seen = seen
         self.is_old = side is fix.old
-        self.release, self.other_release = (fix.old_release, fix.new_release)[:: 1 if self.is_old else -1]
-        self.steps = [step for each in fix.edits for step in (each.removed if self.is_old else each.added)]
+        self.release = fix.old_release if self.is_old else fix.new_release
+        self.other_release = fix.new_release if self.is_old else fix.old_release
+        self.steps = fix.removed if self.is_old else fix.added
         self.shared_words: set[str] = set()  # that the other side uses as the library's
         pairs = [(each.old, each.new) if self.is_old else (each.new, each.old) for each in fix.revisions]
         self.counterparts = {own: other for own, other in pairs if own}
@@ -191,14 +141,13 @@ class Reading:
             return of(*getattr(node, "keywords", []))
         if isinstance(node, ast.Call):
             # Constants and the callee's name are compared with the call itself.
-            inner = of(*node.args, *node.keywords, *([node.func.value] if isinstance(node.func, ast.Attribute) else []))
-            inner |= of(node.func) if isinstance(node.func, ast.Name) and not self.helper_called(node) else set()
-            helper = self.helper_called(node)
-            inner |= (
-                expanded([(each, each.node) for each in helper.steps if isinstance(each.node, ast.Return)])
-                if helper
-                else set()
-            )
+            inner = of(*node.args, *node.keywords)
+            if helper := self.helper_called(node):
+                inner |= expanded([(each, each.node) for each in helper.steps if isinstance(each.node, ast.Return)])
+            if isinstance(node.func, ast.Attribute):
+                inner |= of(node.func.value)
+            elif isinstance(node.func, ast.Name) and not helper:
+                inner |= of(node.func)
             return RESULT | {leaf for leaf in inner if leaf.kind in ("variable", "member")}
         if isinstance(node, ast.Subscript) and "result" in {leaf.kind for leaf in of(node.value)}:
             return of(node.value)
@@ -208,25 +157,16 @@ class Reading:
         return self._helpers.get(last_name(call))
 
     def callee(self, step: Step, call: ast.AST) -> Callee | None:
-        seen = next((each for each in self.seen.seen("call", call) if "parameters" in each), None)
-        if not seen:
-            meant = self.side.names.values(step.scope.module, call.func) if isinstance(call, ast.Call) else ()
-            own = next((value for value in meant if isinstance(value, Function)), None)
-            if not own:
-                return None
-            names = [each.arg for each in (*own.node.args.posonlyargs, *own.node.args.args)]
-            return Callee(names, {}, dict(enumerate(names)), {}, own.module, own.node)
-        file, line = seen.get("definition", ("", 0))
-        path = file.removeprefix("/src/")
-        module = _function_at(
-            self.side.tree.read(path) if path in self.side.tree else self.release.source_of(file), line
-        )
-        function = (
-            next((each for each in ast.walk(module.tree) if isinstance(each, FunctionNode)), None) if module else None
-        )
-        slots = {slot: name for name, (slot, _) in seen["given"].items() if not name.isdigit()}
-        values = {name: value for name, (_, value) in seen["given"].items()}
-        return Callee(seen["parameters"], seen.get("defaults", {}), slots, values, module, function)
+        return callee_of(step, call, self.seen, self.release)
+
+    def words(self, step: Step) -> dict[str, ast.AST]:
+        """The last name of each reference to the library, and of each access to one of its objects."""
+        words = {}
+        for node in step.nodes:
+            found = access(node)
+            if (found or isinstance(node, ast.Name)) and self.is_library(step, node):
+                words[found.word if found else step.dotted(node).rpartition(".")[2]] = node
+        return words
 
     def _name_leaves(self, step: Step, name: ast.Name) -> Leaves:
         bindings = step.scope.module.bindings(name) if isinstance(name.ctx, ast.Load) else [name]
@@ -238,9 +178,8 @@ class Reading:
         return frozenset([Leaf("variable", name.id)])
 
     def _is_library_member(self, step: Step, found: Access, is_attribute: bool) -> bool:
-        lineage = {file for each in self.seen.seen("value", found.receiver) for file in each.get("lineage", ())} - {
-            MOCK
-        }
+        sightings = self.seen.seen("value", found.receiver)
+        lineage = {file for each in sightings for file in each.get("lineage", ()) if file != MOCK}
         is_its_object = any(map(self.release.holds, lineage))
         if is_its_object and not any(file.startswith("/src/") for file in lineage):
             return found.word not in BUILTIN_METHODS or found.word in self.release
@@ -251,7 +190,7 @@ class Reading:
             return not is_own_word or any(found.word in pair for pair in self.fix.equivalents)
         if lineage or (is_attribute and found.word in BUILTIN_METHODS):
             return False
-        if is_attribute and not is_own_word and not self.seen.seen("value", found.receiver):
+        if is_attribute and not is_own_word and not sightings:
             return True  # no test ran it, so the word is all that there is to go by
         return found.word not in self.other_release or self._comes_from_library(step, found.receiver, 0)
 
@@ -260,8 +199,7 @@ class Reading:
             return False
         if isinstance(node, ast.Name) and not step.dotted(node):
             module = step.scope.module
-            holders = [module.parents[binding] for binding in module.bindings(node)]
-            sources = [getattr(each, name, None) for each in holders for name in ("value", "iter", "context_expr")]
+            sources = [_source_of(module, binding) for binding in module.bindings(node)]
             return any(self._comes_from_library(step, each, depth + 1) for each in sources if each)
         inner = node.func if isinstance(node, ast.Call) else getattr(node, "value", None)
         if self.is_library(step, node):
@@ -276,23 +214,13 @@ class Reading:
 
     @cached_property
     def _stores(self) -> list[tuple[Step, ast.AST]]:
-        return [
-            (step, node)
-            for step in self.steps
-            for node in step.nodes
-            if isinstance(getattr(node, "ctx", None), ast.Store)
-        ]
+        return [(step, target) for step in self.steps for target in step.targets]
 
     def _assigned(self, stores: list[tuple[Step, ast.AST]]) -> list[tuple[Step, ast.AST]] | None:
         if len(stores) != 1:
             return None
         step, target = stores[0]
-        holder = next(
-            each
-            for each in step.scope.module.ancestors(target)
-            if not isinstance(each, ast.Tuple | ast.List | ast.Starred)
-        )
-        source = next(filter(None, (getattr(holder, name, None) for name in ("value", "iter", "context_expr"))), None)
+        source = _source_of(step.scope.module, target)
         return [(step, source)] if source else None
 
     def _calls_of(self, name: str) -> list[tuple[Step, ast.Call]]:
@@ -303,17 +231,13 @@ class Reading:
         names = [name for name in helper.parameters if name not in ("self", "cls")]
         passed: list[tuple[Step, ast.AST]] = []
         for step, call in self._calls_of(helper.own_name):
-            given = dict(zip(names, call.args, strict=False)) | {
-                each.arg: each.value for each in call.keywords if each.arg
-            }
+            given = dict(zip(names, call.args, strict=False))
+            given |= {each.arg: each.value for each in call.keywords if each.arg}
             passed += [(step, given[parameter])] if parameter in given else []
         return passed or None
 
 
-@lru_cache(maxsize=256)
-def _function_at(source: bytes, line: int) -> Module | None:
-    """That function alone, since a library's files are long."""
-    with suppress(TokenError, SyntaxError):
-        text = "".join(inspect.getblock(source.decode(errors="replace").splitlines(keepends=True)[line - 1 :]))
-        return parse("", (f"if True:\n{text}" if text[:1].isspace() else text).encode())
-    return None
+def _source_of(module: Module, target: ast.AST) -> ast.AST | None:
+    """What is assigned to the target, looped over or entered."""
+    holder = next(each for each in module.ancestors(target) if not isinstance(each, ast.Tuple | ast.List | ast.Starred))
+    return next(filter(None, (getattr(holder, name, None) for name in ("value", "iter", "context_expr"))), None)

@@ -4,9 +4,11 @@ import ast
 from dataclasses import dataclass
 
 from worker.impact.modules import last_name, string
-from worker.proof.pairing.reading import Callee, Leaves, Reading, access
+from worker.proof.pairing.callees import Callee
+from worker.proof.pairing.reading import Leaves, Reading
+from worker.proof.source.access import access
 from worker.proof.source.names import FACTORS
-from worker.proof.source.statements import Import, Step, is_import_fallback, shorten
+from worker.proof.source.statements import Step, is_import_fallback, shorten
 
 
 @dataclass(eq=False)
@@ -45,7 +47,15 @@ class Argument:
 
     @property
     def label(self) -> str:
-        return self.name.strip("*") or shorten(self.node, 40)
+        return self.name.strip("*") or self.text
+
+    @property
+    def text(self) -> str:
+        return shorten(self.node, 40)
+
+    @property
+    def callee(self) -> Callee | None:
+        return self.call.callee if self.call else None
 
     @property
     def literal(self) -> list[object]:
@@ -61,9 +71,7 @@ class LibraryUses:
         self.global_settings: set[Step] = set()
         self._handed: set[ast.AST] = set()  # nodes that are accounted for here
         self._steps = [
-            step
-            for step in reading.steps
-            if not isinstance(step.node, Import) and not is_import_fallback(step.scope.module, step.node)
+            step for step in reading.steps if not step.imports and not is_import_fallback(step.scope.module, step.node)
         ]
         for step in self._steps:
             self._read_library_uses(step)
@@ -81,12 +89,8 @@ class LibraryUses:
                 self._handed.add(node)
                 found = access(target)
                 self.global_settings |= {step} if found else set()
-                self._read_value(
-                    step,
-                    node.value or getattr(node, "annotation", node),
-                    found.word if found else last_name(target),
-                    None,
-                )
+                value = node.value or getattr(node, "annotation", node)
+                self._read_value(step, value, found.word if found else last_name(target), None)
 
     def _is_setting(self, step: Step, target: ast.expr) -> bool:
         reading, scope = self.reading, step.scope
@@ -121,10 +125,8 @@ class LibraryUses:
             for key, value in entries:
                 self._read_value(home, value, key or name, call, inner)
             return
-        is_built = (
-            isinstance(inner, ast.Call) and last_name(inner)[:1].isupper() and self.reading.is_library(home, inner)
-        )
-        if is_built and isinstance(inner, ast.Call) and (inner.args or inner.keywords):
+        has_arguments = isinstance(inner, ast.Call) and (inner.args or inner.keywords)
+        if has_arguments and last_name(inner)[:1].isupper() and self.reading.is_library(home, inner):
             return  # its own arguments are read with it
         factor, negated = 1.0, False
         if found := self._converted(inner):
@@ -168,10 +170,11 @@ class LibraryUses:
 
 def scaled(node: ast.AST) -> tuple[ast.expr, float] | None:
     """`x * 1000` as `x` and 1000, for the factors that lie between units."""
-    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult | ast.Div):
-        for value, factor in ((node.left, node.right), (node.right, node.left))[
-            : 2 if isinstance(node.op, ast.Mult) else 1
-        ]:
-            if isinstance(factor, ast.Constant) and isinstance(factor.value, int | float) and factor.value in FACTORS:
-                return value, factor.value if isinstance(node.op, ast.Mult) else 1 / factor.value
+    match node:
+        case ast.BinOp(value, ast.Mult(), ast.Constant(int() | float() as factor)) | ast.BinOp(
+            ast.Constant(int() | float() as factor), ast.Mult(), value
+        ) if factor in FACTORS:
+            return value, factor
+        case ast.BinOp(value, ast.Div(), ast.Constant(int() | float() as factor)) if factor in FACTORS:
+            return value, 1 / factor
     return None

@@ -3,52 +3,60 @@
 import ast
 from collections.abc import Iterator
 
+from worker.impact import scan
+from worker.impact.findings import Finding
 from worker.impact.modules import last_name, string
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
-from worker.proof.pairing.reading import access
-from worker.proof.review.receivers import is_written, readers
+from worker.proof.hunks import follow
+from worker.proof.review.keys import is_unread, is_written
+from worker.proof.source.access import access
 from worker.proof.source.statements import Step
 
 
-def suspect_steps(fix: Fix) -> list[Step]:
-    """Untouched statements that still read what the fix stopped reading. A test has to show that they work."""
-    before, after = (
-        {pair for each in fix.edits for step in getattr(each, side) for pair in _reads(step)}
-        for side in ("removed", "added")
-    )
-    gone = {
-        (word, is_attribute)
-        for word, is_attribute in before - after
-        if word in fix.old_release
-        and (word not in fix.new_release or (not is_attribute and (word, True) in after))
-        and not is_written(fix, word)
-    }
-    return [step for step in _untouched(fix, {word for word, _ in gone}) if gone & _reads(step)]
+def mended_from_afar(fix: Fix, left: list[Finding]) -> list[Step]:
+    """Statements that the bump broke or may have, that the fix does not edit, and that are not among those `left`."""
+
+    def steps_at(path: str, line: int) -> list[Step]:
+        return [] if fix.is_test(path) else fix.new.steps_in(path, range(line, line + 1))
+
+    bumped = fix.job.new
+    edited = {(step.path, line) for each in fix.revisions for step in each.removed for line in step.lines}
+    steps = [
+        step
+        for each in scan(fix.job, bumped)
+        if each.blocking and (each.path, follow(bumped.tree, fix.before, each.path, each.line)) not in edited
+        for step in steps_at(each.path, follow(bumped.tree, fix.tree, each.path, each.line))
+    ]
+    unmended = {step for each in left for step in steps_at(each.path, each.line)}
+    return [step for step in dict.fromkeys([*steps, *_still_reading(fix)]) if step not in unmended]
 
 
-def ignored_doubts(fix: Fix) -> Iterator[Doubt]:
+def leftover_doubts(fix: Fix) -> Iterator[Doubt]:
     """A keyword or key that is ignored fails no test, so running it shows nothing."""
-    before, after = (
-        {word for each in fix.edits for step in getattr(each, side) for word in _given(step)}
-        for side in ("removed", "added")
-    )
-    gone = {
-        word
-        for word in before - after
-        if word in fix.old_release and word not in fix.new_release and not fix.new.defines(word)
-    }
-    gone -= {word for word in gone if any(readers(fix, word))}
+    before, after = ({word for step in steps for word in _given(step)} for steps in (fix.removed, fix.added))
+    gone = {word for word in before - after if is_unread(fix, word) and not fix.new.defines(word)}
     for step in _untouched(fix, gone):
-        callees = [node.func for node in step.nodes if isinstance(node, ast.Call)]
-        if not callees or any(last_name(each) in fix.new_release or last_name(each) == "dict" for each in callees):
+        callees = [last_name(call) for call in step.calls]
+        if not callees or any(name in fix.new_release or name == "dict" for name in callees):
             for word in sorted(gone & _given(step)):
                 text = f"`{step.path}:{step.lines.start}` still passes `{word}`, which the new release never reads."
                 yield Doubt(Name.KEYS, "", 0, text)
 
 
+def _still_reading(fix: Fix) -> list[Step]:
+    """Untouched statements that read what the fix stopped reading. A test has to show that they work."""
+    before, after = ({pair for step in steps for pair in _reads(step)} for steps in (fix.removed, fix.added))
+    gone = {
+        (word, is_attribute)
+        for word, is_attribute in before - after
+        if (fix.is_retired(word) or (word in fix.old_release and (word, True) in after)) and not is_written(fix, word)
+    }
+    return [step for step in _untouched(fix, {word for word, _ in gone}) if gone & _reads(step)]
+
+
 def _untouched(fix: Fix, words: set[str]) -> list[Step]:
-    edited = {step for each in fix.edits for step in each.added}
+    edited = set(fix.added)
     modules = {module for word in words for module in fix.new.modules_with(word) if not fix.is_test(module.path)}
     paths = sorted(each.path for each in modules if fix.may_use_library(each.path))
     return [step for path in paths for step in fix.new.steps(path) if step not in edited]

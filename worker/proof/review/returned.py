@@ -1,62 +1,100 @@
-"""What a call of the new release gives back and the fix must make use of: a copy, a context manager, a record."""
+"""What a call of the new release gives back: a None, or a copy, coroutine or context manager that must be used."""
 
 import ast
 from collections.abc import Iterator
 
+from worker.impact.findings import Finding
 from worker.impact.modules import last_name
 from worker.proof.doubts import Doubt, Name
-from worker.proof.pairing.comparison import ALIKE, Comparison
+from worker.proof.pairing.callees import Callee
+from worker.proof.pairing.pairs import Pairs
 from worker.proof.pairing.uses import Call
-from worker.proof.source.names import likeness
+from worker.proof.source.names import (
+    ALIKE,
+    likeness,
+)
 from worker.proof.source.release import Release
 from worker.proof.source.statements import Step, shorten
 
 COPIERS = ("copy", "deepcopy", "clone", "replace", "evolve", "__class__")
 
 
-def returned_doubts(comparison: Comparison, calls: dict[Call, Call]) -> Iterator[Doubt]:
-    fix = comparison.fix
-    for old, new in calls.items():
-        if new.is_bare and _now_copies(comparison, old, new):
-            yield fix.doubt(Name.BEHAVIOUR, new.step, f"`{shorten(new.node)}` gives a copy, which is thrown away.")
-    for call in comparison.new.calls:
-        is_added = call not in calls.values() and not call.constructs
-        if is_added and _gives_context_manager(fix.new_release, call) and not _is_entered(call):
-            text = f"`{shorten(call.node)}` gives a context manager, and no `with` ends it."
-            yield fix.doubt(Name.BEHAVIOUR, call.step, text)
+def returned_doubts(pairs: Pairs, findings: list[Finding]) -> Iterator[Doubt]:
+    """`findings` are the scan's of the fixed tree."""
+    fix = pairs.fix
+    for call in pairs.new.calls:
+        if text := _why_wasted(pairs, call):
+            yield fix.doubt(Name.BEHAVIOUR, call.step, f"`{shorten(call.node)}` {text}.")
+    for old, new in pairs.calls.items():
+        if old.callee and new.callee and not new.is_bare and _may_give_none(new.callee) > _may_give_none(old.callee):
+            yield fix.doubt(Name.NONE, new.step, f"`{new.name}` can give None, and `{old.name}` could not.")
+    for finding in findings:
+        is_about_none = not finding.blocking and "None" in finding.message and finding.kind in ("type", "attribute")
+        if is_about_none and (step := fix.new.step_at(finding.path, finding.line)) and step in fix.added:
+            yield fix.doubt(Name.NONE, step, finding.message)
     for revision in fix.edits:
         for step in revision.added:
-            for text in _field_objections(comparison, revision.removed, step):
-                yield fix.doubt(Name.BEHAVIOUR, step, text)
+            yield from (
+                fix.doubt(Name.BEHAVIOUR, step, text) for text in _field_objections(pairs, revision.removed, step)
+            )
 
 
-def kept_copies(comparison: Comparison, calls: dict[Call, Call]) -> Iterator[ast.AST]:
+def kept_copies(pairs: Pairs) -> Iterator[ast.AST]:
     """`a = a.b()` for a method that worked in place, where the function made `a` itself, so no one else holds it."""
-    for old, new in calls.items():
+    for old, new in pairs.calls.items():
         match new.step.node:
-            case ast.Assign(
-                targets=[ast.Name() as target], value=ast.Call(func=ast.Attribute(value=ast.Name() as own))
-            ):
-                if own.id != target.id or new.step.node.value is not new.node or not new.step.scope.is_function:
-                    continue
-                module = new.step.scope.module
-                sources = [getattr(module.parents[each], "value", None) for each in module.bindings(own)]
-                is_made_here = all(isinstance(each, ast.Call) for each in sources)
-                earlier = (step for step in new.step.scope.steps if step.lines.start < new.step.lines.start)
-                is_handed_on = any(
-                    isinstance(node, ast.Name)
-                    and node.id == own.id
-                    and isinstance(node.ctx, ast.Load)
-                    and not isinstance(step.parent(node), ast.Attribute)
-                    for step in earlier
-                    for node in step.nodes
-                )
-                if old.is_bare and is_made_here and not is_handed_on and _now_copies(comparison, old, new):
+            case ast.Assign([ast.Name(name)], ast.Call(ast.Attribute(ast.Name() as own)) as call) if own.id == name:
+                if call is new.node and old.is_bare and _is_unshared(new.step, own) and _now_copies(pairs, old, new):
                     yield new.step.node
 
 
-def _now_copies(comparison: Comparison, old: Call, new: Call) -> bool:
-    return _gives_copy(comparison.fix.new_release, new) and not _gives_copy(comparison.fix.old_release, old)
+def _is_unshared(step: Step, name: ast.Name) -> bool:
+    module = step.scope.module
+    sources = [getattr(module.parents[each], "value", None) for each in module.bindings(name)]
+    is_made_here = step.scope.is_function and all(isinstance(each, ast.Call) for each in sources)
+    earlier = (node for each in step.scope.steps if each.lines.start < step.lines.start for node in each.evaluated)
+    uses = (node for node in earlier if isinstance(node, ast.Name) and node.id == name.id)
+    return is_made_here and all(isinstance(step.parent(node), ast.Attribute) for node in uses)
+
+
+def _why_wasted(pairs: Pairs, call: Call) -> str:
+    old, callee = pairs.forerunner(call), call.callee
+    if not (callee and callee.module):
+        return ""
+    is_lazy = isinstance(callee.function, ast.AsyncFunctionDef) or callee.function in callee.module.generators
+    if is_lazy and isinstance(call.step.parent(call.node), ast.Expr):
+        return "does its work only when awaited or consumed, and it never is"
+    if old and call.is_bare and _now_copies(pairs, old, call):
+        return "gives a copy, which is thrown away"
+    if (
+        not old
+        and not call.constructs
+        and _gives_context_manager(pairs.fix.new_release, call)
+        and not _is_entered(call)
+    ):
+        return "gives a context manager, and no `with` ends it"
+    return ""
+
+
+def _may_give_none(callee: Callee) -> bool:
+    function = callee.function
+    if not function or not callee.module or function.name == "__init__":
+        return False
+    if function.returns:
+        options = ast.unparse(function.returns).strip("'")
+        return options.startswith(("Optional[", "typing.Optional[", "None |")) or options.endswith("| None")
+    values = callee.module.returns.get(function, [])
+    branches = [
+        each for value in values for each in ([value.body, value.orelse] if isinstance(value, ast.IfExp) else [value])
+    ]
+    return any(
+        ast.unparse(each) == "None" or (last_name(each) == "get" and len(getattr(each, "args", ())) == 1)
+        for each in branches
+    )
+
+
+def _now_copies(pairs: Pairs, old: Call, new: Call) -> bool:
+    return _gives_copy(pairs.fix.new_release, new) and not _gives_copy(pairs.fix.old_release, old)
 
 
 def _gives_copy(release: Release, call: Call) -> bool:
@@ -99,14 +137,14 @@ def _is_entered(call: Call) -> bool:
     return not isinstance(parent, ast.Attribute | ast.Expr | ast.AnnAssign)
 
 
-def _field_objections(comparison: Comparison, removed: list[Step], step: Step) -> Iterator[str]:
+def _field_objections(pairs: Pairs, removed: list[Step], step: Step) -> Iterator[str]:
     """For a value that was taken from a tuple by its place, and is now read by name."""
     places = dict(pair for each in removed for pair in _places(each))
     used = {place for name, place in places.items() if not name.startswith("_")} | _indexes(removed)
     read_before = {node.attr for each in removed for node in each.nodes if isinstance(node, ast.Attribute)}
     for node in step.nodes if used else ():
-        if isinstance(node, ast.Attribute) and node.attr not in read_before and comparison.after.is_library(step, node):
-            known, parent = comparison.fix.new_release.tuple_places(node.attr), step.parent(node)
+        if isinstance(node, ast.Attribute) and node.attr not in read_before and pairs.after.is_library(step, node):
+            known, parent = pairs.fix.new_release.tuple_places(node.attr), step.parent(node)
             name = last_name(parent.targets[0]) if isinstance(parent, ast.Assign) else ""
             if name in places and places[name] not in known and likeness(name, node.attr) <= ALIKE:
                 yield f"Nothing shows that `{node.attr}` is the item that `{name}` was taken from."

@@ -1,35 +1,36 @@
 """Whether each name of the library that the fix brings in is the likely heir of the one that it replaces."""
 
 import ast
+import math
 import re
 from collections.abc import Iterator
 
 from worker.impact.modules import last_name
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
-from worker.proof.pairing.comparison import ALIKE, Comparison, paired
-from worker.proof.pairing.reading import Reading, access
+from worker.proof.pairing.comparison import paired
+from worker.proof.pairing.pairs import Pairs
 from worker.proof.pairing.uses import scaled
-from worker.proof.source.names import is_antonym, is_unsafe, likeness, tokens, unit
+from worker.proof.source.names import (
+    ALIKE,
+    is_antonym,
+    is_private,
+    is_unsafe,
+    likeness,
+    tokens,
+    unit_ratio,
+)
 from worker.proof.source.release import Release
-from worker.proof.source.statements import Import, Revision, Step
+from worker.proof.source.revisions import Revision
+from worker.proof.source.statements import Step
+from worker.testing.results import SuiteReport
 
 
-def library_words(reading: Reading, step: Step) -> dict[str, ast.AST]:
-    """The last name of each reference to the library, and of each access to one of its objects."""
-    words = {}
-    for node in step.nodes if not isinstance(step.node, Import) else ():
-        if (isinstance(node, ast.Name) or access(node)) and reading.is_library(step, node):
-            found = access(node)
-            words[found.word if found else step.dotted(node).rpartition(".")[2]] = node
-    return words
-
-
-def successor_doubts(comparison: Comparison) -> Iterator[Doubt]:
-    fix = comparison.fix
+def successor_doubts(pairs: Pairs) -> Iterator[Doubt]:
+    fix = pairs.fix
     for revision in fix.edits:
-        old = {step: library_words(comparison.before, step) for step in revision.removed}
-        new = {step: library_words(comparison.after, step) for step in revision.added}
+        old = {step: pairs.before.words(step) for step in revision.removed}
+        new = {step: pairs.after.words(step) for step in revision.added}
         forerunners = paired(new, old, lambda after, before: likeness(before.text, after.text), lambda _: True)
         old_words, new_words = ({word for words in side.values() for word in words} for side in (old, new))
         for step, words in new.items():
@@ -38,71 +39,73 @@ def successor_doubts(comparison: Comparison) -> Iterator[Doubt]:
             came = {word: node for word, node in words.items() if word not in old_words}
             pieces = [each for each in new if each in forerunners and forerunners[each] is forerunners.get(step)]
             beside = {word for each in pieces if each is not step for word in new[each]} - old_words
-            if text := next(_objections(comparison, step, gone, came, beside), None):
+            if text := next(_objections(pairs, step, gone, came, beside), None):
                 yield fix.doubt(Name.BEHAVIOUR, step, text)
         if revision.old and revision.new and revision.old.own_name != revision.new.own_name:
             header, hook = revision.new.steps[0], {revision.new.own_name: revision.new.node}
-            if text := next(_objections(comparison, header, [revision.old.own_name], hook, set()), None):
+            if text := next(_objections(pairs, header, [revision.old.own_name], hook, set()), None):
                 yield fix.doubt(Name.BEHAVIOUR, header, text)
-    yield from _rehomed(fix)
+    for step, was, now in fix.rehomed:
+        if text := _why_not_the_same(fix, was, now):
+            yield fix.doubt(Name.BEHAVIOUR, step, text)
+
+
+def deprecation_doubts(fix: Fix, report: SuiteReport) -> Iterator[Doubt]:
+    known = {warning.message for warning in fix.job.suite.bumped.warnings}
+    old_words = {last_name(node) for step in fix.removed for node in step.nodes}
+    for warning in (each for each in report.warnings if "Deprecat" in each.category and each.message not in known):
+        step = fix.new.step_at(warning.frame.path, warning.frame.line) if warning.frame.path in fix.paths else None
+        words = set(map(last_name, step.nodes)) - old_words - {""} if step and step in fix.added else ()
+        if step and any(word in warning.message for word in words):
+            yield fix.doubt(Name.LEGACY, step, f"It turns to something deprecated: {warning.message[:200]}")
 
 
 def _unimported(fix: Fix, revision: Revision) -> list[str]:
     """Names of the library that the scope imported and now binds in another way."""
-    imports = [step for step in revision.removed if isinstance(step.node, ast.ImportFrom)]
-    aliases = [(step, each) for step in imports for each in step.nodes if isinstance(each, ast.alias)]
-    assigned = {
-        node.id
-        for step in revision.added
-        for node in step.nodes
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-    }
-    return [each.name for step, each in aliases if fix.is_library(step.dotted(each)) and each.name in assigned]
+    assigned = {node.id for step in revision.added for node in step.targets if isinstance(node, ast.Name)}
+    imported = (source for step in revision.removed for source in step.imports.values() if fix.is_library(source))
+    return [word for source in imported if (word := source.rpartition(".")[2]) in assigned]
 
 
-def _objections(
-    comparison: Comparison, step: Step, gone: list[str], came: dict[str, ast.AST], beside: set[str]
-) -> Iterator[str]:
+def _objections(pairs: Pairs, step: Step, gone: list[str], came: dict[str, ast.AST], beside: set[str]) -> Iterator[str]:
     """Where a statement is split into several, `beside` holds the new words of the others."""
-    fix = comparison.fix
+    fix = pairs.fix
     for word, node in came.items():
         if any((old, word) in fix.equivalents for old in gone):
             continue
         if is_unsafe(word) and not any(map(is_unsafe, gone)):
             yield f"It turns to `{word}`, which by its name checks or does less."
-        if word.startswith("_") and not word.endswith("__") and not any(old.startswith("_") for old in gone):
+        if is_private(word) and not any(old.startswith("_") for old in gone):
             yield f"It reaches for `{word}`, which is private to the library."
         if any("safe" in tokens(old) for old in gone) and not any("safe" in tokens(new) for new in came):
             yield f"It turns from a safe variant to `{word}`."
-        for old in gone:
-            if (
-                isinstance(step.node, ast.ExceptHandler)
-                and _has_subclass(fix.new_release, word)
-                and not _has_subclass(fix.old_release, old)
-            ):
-                yield f"It catches `{word}`, which stands for more errors than `{old}` did."
-            if is_antonym(old, word):
-                yield f"It replaces `{old}` by `{word}`, which by its name does the opposite."
-            ratio, conversion = (unit(word) or 1) / (unit(old) or 1), scaled(step.parent(node) or node)
-            is_value = node is not getattr(step.parent(node), "func", None) and isinstance(
-                getattr(node, "ctx", None), ast.Load
-            )
-            if is_value and likeness(old, word) > ALIKE and ratio * (conversion[1] if conversion else 1) != 1:
-                yield f"`{word}` is in another unit than `{old}`."
+        yield from filter(None, (_why_not_its_heir(fix, step, node, old, word) for old in gone))
     for old in gone if came else ():
         if (rival := _rival(fix, old, list(came), step)) and rival not in beside:
             chosen = next((word for word in came if word.isupper() == old.isupper()), [*came][-1])
             yield f"It replaces `{old}` by `{chosen}`, though the new release has `{rival}`."
 
 
+def _why_not_its_heir(fix: Fix, step: Step, node: ast.AST, old: str, new: str) -> str:
+    is_caught = isinstance(step.node, ast.ExceptHandler)
+    if is_caught and _has_subclass(fix.new_release, new) and not _has_subclass(fix.old_release, old):
+        return f"It catches `{new}`, which stands for more errors than `{old}` did."
+    if is_antonym(old, new):
+        return f"It replaces `{old}` by `{new}`, which by its name does the opposite."
+    _, factor = scaled(step.parent(node) or node) or (node, 1)
+    is_value = node in step.evaluated and not step.is_called(node)
+    if is_value and likeness(old, new) > ALIKE and not math.isclose(unit_ratio(old, new) * factor, 1):
+        return f"`{new}` is in another unit than `{old}`."
+    return ""
+
+
 def _rival(fix: Fix, old: str, chosen: list[str], step: Step) -> str:
+    """A likelier heir: one with the same body, one that the release advises, or one with a closer name."""
     before, after = fix.old_release, fix.new_release
     if any((old, new) in fix.equivalents or before.links(old, new) or after.links(old, new) for new in chosen):
         return ""
-    twins = {name for text in before.definitions(old) for _, name in after.twins(text) if not name.startswith("_")} - {
-        old
-    }
-    if twins:
+    same_body = {name for text in before.definitions(old) for _, name in after.twins(text)}
+    if twins := {name for name in same_body if name != old and not name.startswith("_")}:
         return min(twins) if twins.isdisjoint(chosen) else ""
     in_use = {last_name(node) for node in step.nodes}
     nearby = sorted({name for new in chosen for name in after.neighbours(new)} - in_use)
@@ -130,16 +133,8 @@ def _advises(fix: Fix, old: str, new: str) -> bool:
     return any(map(advice.search, fix.new_release.lines_with(old)))
 
 
-def _rehomed(fix: Fix) -> Iterator[Doubt]:
-    """Names that are written as before, and now come from another module."""
-    for revision in (each for each in fix.revisions if not fix.is_test(each.path)):
-        for old_step, step in revision.kept:
-            for old, new in zip(old_step.imported, step.imported, strict=False):
-                if old != new and (text := _why_not_the_same(fix, old, new)):
-                    yield fix.doubt(Name.BEHAVIOUR, step, text)
-
-
 def _why_not_the_same(fix: Fix, old: str, new: str) -> str:
+    """For a name that is written as before, and now comes from another module."""
     module, _, word = new.rpartition(".")
     if not fix.is_library(old):
         return (

@@ -34,13 +34,8 @@ def watched_functions(fix: Fix) -> list[Watched]:
         owner = fix.new.scopes(each.path).get(each.new.name.rpartition(".")[0])
         header = owner.steps[:1] if owner and isinstance(owner.node, ast.ClassDef) else []
         used = {last_name(node) for step in (*header, *each.new.steps) for node in step.nodes}
-        around = [
-            step
-            for edit in fix.edits
-            if edit.path == each.path
-            for step in edit.added
-            if used & _bound_by(step) or step in header
-        ]
+        in_file = (step for step in fix.added if step.path == each.path)
+        around = [step for step in in_file if used & step.lasting_names or step in header]
         own = sorted(each.added, key=lambda step: not isinstance(step.node, ast.Return))
         if cause := next(iter([*own, *(each.new.steps if each.is_edited else around)]), None):
             watched.append(Watched(each.old, each.new, cause))
@@ -52,15 +47,10 @@ def behaviour_doubts(
 ) -> Iterator[Doubt]:
     """What also differs between two runs of the old code, such as a time or a random id, does not count."""
     for each in watched:
-        tests = [
-            test for test in before.by_test("outcome", each.old.node) if after.report and test in after.report.passed
-        ]
+        tests = [test for test in before.by_test("outcome", each.old.node) if test in after.passed]
         if tests and not after.seen("outcome", each.new.node):
-            yield fix.doubt(
-                Name.BEHAVIOUR,
-                each.cause,
-                f"`{tests[0]}` called `{each.old.name}` before the bump, and nothing calls it now.",
-            )
+            text = f"`{tests[0]}` called `{each.old.name}` before the bump, and nothing calls it now."
+            yield fix.doubt(Name.BEHAVIOUR, each.cause, text)
     found = [(each, list(_differences(fix, each.old, before, each.new, after))) for each in watched]
     if not any(differences for _, differences in found):
         return
@@ -91,27 +81,31 @@ def _differences(
     fix: Fix, old: Scope, before: Observation, new: Scope, after: Observation
 ) -> Iterator[tuple[str, Difference]]:
     for test, was, now in _call_pairs(old, before, new, after):
-        names = sorted(_parts(was.get("took")).keys() & _parts(now.get("took")).keys())
+        yield from ((test, difference) for difference in _compare_calls(fix, was, now))
 
-        def arguments(moment: str, was: Any = was, now: Any = now, names: list[str] = names) -> Iterator[Difference]:
-            for name in names:
-                yield from _compare(
-                    fix, _parts(was.get(moment)).get(name), _parts(now.get(moment)).get(name), (moment, name)
-                )
 
-        if unlike := [each for each in arguments("took") if not _is_object_field(each)]:
-            yield from ((test, each) for each in unlike)
-            continue
-        inherited = {each.path[1:] for each in arguments("took")}
-        raised = was.get("raised"), now.get("raised")
-        if bool(raised[0]) != bool(raised[1]) or (all(raised) and _is_other_error(fix, *raised)):
-            yield test, Difference(("raised",), *raised)
-        elif not raised[0]:
-            gave, gives = (
-                each[0] if len(each := outcome.get("gave") or [None]) == 1 else each for outcome in (was, now)
-            )
-            yield from ((test, each) for each in _compare(fix, gave, gives, ("gave",)))
-            yield from ((test, each) for each in arguments("left") if each.path[1:] not in inherited)
+def _compare_calls(fix: Fix, was: dict[str, Any], now: dict[str, Any]) -> Iterator[Difference]:
+    def arguments(moment: str) -> Iterator[Difference]:
+        before, after = _parts(was.get(moment)), _parts(now.get(moment))
+        for name in sorted(before.keys() & after.keys()):
+            yield from _compare(fix, before[name], after[name], (moment, name))
+
+    taken = list(arguments("took"))
+    raised = was.get("raised"), now.get("raised")
+    if unlike := [each for each in taken if not _is_object_field(each)]:
+        yield from unlike
+    elif bool(raised[0]) != bool(raised[1]) or (all(raised) and _is_other_error(fix, *raised)):
+        yield Difference(("raised",), *raised)
+    elif not raised[0]:
+        yield from _compare(fix, _result(was), _result(now), ("gave",))
+        inherited = {each.path[1:] for each in taken}
+        yield from (each for each in arguments("left") if each.path[1:] not in inherited)
+
+
+def _result(outcome: dict[str, Any]) -> Any:
+    """What it returned, or the list of what it yielded."""
+    gave = outcome.get("gave") or [None]
+    return gave[0] if len(gave) == 1 else gave
 
 
 def _compare(fix: Fix, was: Any, now: Any, path: Path) -> Iterator[Difference]:
@@ -133,12 +127,8 @@ def _compare(fix: Fix, was: Any, now: Any, path: Path) -> Iterator[Difference]:
         before, after = _parts(was), _parts(now)
         for key in sorted(before.keys() & after.keys()):
             yield from _compare(fix, before[key], after[key], (*path, f"[{key!r}]"))
-        gone = [
-            key for key in before if key not in after and not (key in fix.old_release and key not in fix.new_release)
-        ]
-        came = [
-            key for key in after if key not in before and not (key in fix.new_release and key not in fix.old_release)
-        ]
+        gone = [key for key in before if key not in after and not fix.is_retired(key)]
+        came = [key for key in after if key not in before and not fix.is_introduced(key)]
         if gone or (came and len(after) > len(before)):
             yield Difference(path, was, now)
     elif was != now:
@@ -168,13 +158,6 @@ def _is_object_field(difference: Difference) -> bool:
 def _parts(value: Any) -> dict[str, Any]:
     parts = value.get("items", value.get("fields")) if isinstance(value, dict) else None
     return parts if isinstance(parts, dict) else {}
-
-
-def _bound_by(step: Step) -> set[str]:
-    if isinstance(step.node, ast.Import | ast.ImportFrom):
-        return {alias.asname or alias.name.partition(".")[0] for alias in step.node.names}
-    stored = [node for node in step.nodes if isinstance(getattr(node, "ctx", None), ast.Store)]
-    return {last_name(node) for node in stored if isinstance(node, ast.Attribute) or not step.scope.is_function} - {""}
 
 
 def _described(function: str, test: str, change: Difference) -> str:

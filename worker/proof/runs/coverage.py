@@ -37,10 +37,9 @@ class Gate:
             moved = [new for old, new in revision.kept if old.guards != new.guards]
             for step in (*revision.added, *moved):
                 self._require(step, set() if ast.dump(step.node) in texts else known)
-        for revision in (each for each in fix.revisions if not fix.is_test(each.path)):
-            for old, new in revision.kept:
-                if any(self._is_stranger(*names) for names in zip(old.imported, new.imported, strict=False)):
-                    self._require(new, set())
+        for step, _, name in fix.rehomed:
+            if self._is_stranger(name):
+                self._require(step, set())
         for step in broken:
             self._require(step, set())
 
@@ -48,18 +47,17 @@ class Gate:
         gaps = ((duty.step, next(self._gaps(duty), "")) for duty in self.duties)
         return [self.fix.doubt(Name.COVERAGE, step, gap) for step, gap in gaps if gap]
 
-    def witness(self, path: str, lines: range) -> str:
-        """A passing test that ran one of these lines, or "" if they ran on import."""
-        steps = [duty.step for duty in self.duties if duty.step.path == path and set(duty.step.lines) & set(lines)]
+    def witness(self, steps: list[Step]) -> str:
+        """A passing test that ran one of them, or "" if they ran on import."""
         tests = (test for step in steps for test in self.seen.by_test("ran", step.node))
         return next((test for test in tests if test and not test.endswith(".py")), "")
 
-    def _is_stranger(self, old: str, new: str) -> bool:
+    def _is_stranger(self, dotted: str) -> bool:
         """A name that now comes from another package, which the old release did not take it from."""
-        package, word = new.partition(".")[0], new.rpartition(".")[2]
-        if old == new or self.fix.is_library(new):
-            return False
-        return not any(package in line for line in self.fix.old_release.lines_with(word))
+        package, word = dotted.partition(".")[0], dotted.rpartition(".")[2]
+        return not self.fix.is_library(dotted) and not any(
+            package in line for line in self.fix.old_release.lines_with(word)
+        )
 
     def _require(self, step: Step, known: set[str]) -> None:
         module = step.scope.module
@@ -68,7 +66,7 @@ class Gate:
             if isinstance(step.node, ast.Try) and step.scope.steps[-1] is not step:
                 self._want(Duty(step))
             return
-        fresh = [node for node in evaluated(step) if ast.dump(node) not in known]
+        fresh = [node for node in step.evaluated if ast.dump(node) not in known]
         duty = Duty(step)
         duty.parts = [node for node in fresh if _is_optional(step, node) and not isinstance(node, ast.Constant)]
         duty.calls = [node for node in fresh if isinstance(node, ast.Call)]
@@ -112,23 +110,6 @@ class Gate:
         return isinstance(call.func, ast.Attribute) and call.func.attr in self.fix.new_release
 
 
-def evaluated(step: Step) -> list[ast.expr]:
-    """The expressions whose value can be watched: not annotations, targets, patterns or pieces of syntax."""
-    skipped: set[ast.AST] = set()
-    for node in step.nodes:
-        for name in ("annotation", "returns", "pattern"):
-            if isinstance(part := getattr(node, name, None), ast.AST):
-                skipped.update(ast.walk(part))
-    return [
-        node
-        for node in step.nodes
-        if isinstance(node, ast.expr)
-        and node not in skipped
-        and isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
-        and not isinstance(node, ast.Starred | ast.Slice | ast.FormattedValue)
-    ]
-
-
 def _is_optional(step: Step, node: ast.AST) -> bool:
     match parent := step.parent(node):
         case ast.IfExp():
@@ -147,7 +128,7 @@ def _is_optional(step: Step, node: ast.AST) -> bool:
 
 def _is_handed_on(step: Step, node: ast.AST) -> bool:
     parent = step.parent(node)
-    is_called = node is getattr(parent, "func", None) or node in getattr(parent, "decorator_list", [])
+    is_called = step.is_called(node) or node in getattr(parent, "decorator_list", [])
     return not is_called and not isinstance(parent, ast.Attribute)
 
 

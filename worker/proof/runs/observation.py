@@ -12,7 +12,7 @@ from worker.impact.modules import Module
 from worker.install import Install
 from worker.proof.runs.inside.observer import keys_of
 from worker.testing import Suite
-from worker.testing.results import SUBTEST, SuiteReport
+from worker.testing.results import SUBTEST
 
 SOURCE = (Path(__file__).parent / "inside/observer.py").read_bytes()
 Kind = Literal["steps", "values", "calls", "functions"]
@@ -20,7 +20,7 @@ Event = Literal["ran", "value", "entered", "call", "outcome"]
 
 
 class Observation:
-    """Say what to `want`, `run`, then ask. Only what happened for a passing test is kept."""
+    """Say what to `want`, `run`, then ask. Only what happened in a passing test is kept."""
 
     def __init__(self, suite: Suite, install: Install) -> None:
         self._suite = suite
@@ -28,7 +28,8 @@ class Observation:
         self._wanted: dict[str, dict[str, set[str]]] = {}
         self._keys: dict[ast.AST, str] = {}
         self._events: dict[tuple[str, str], dict[str, list[Any]]] = {}
-        self.report: SuiteReport | None = None
+        self._observed: dict[str, list[str]] = {}
+        self.passed: set[str] = set()
 
     def want(self, kind: Kind, module: Module, node: ast.AST) -> None:
         if module.path not in self._wanted:
@@ -36,29 +37,31 @@ class Observation:
             self._keys |= keys_of(module.path, module.tree)
         self._wanted[module.path][kind].add(self._keys[node])
 
-    def run(self, passing: Collection[str], only: Collection[str] | None, *, again: bool = False) -> None:
-        if not self._wanted or not passing:
+    def run(self, only: Collection[str] | None, *, again: bool = False) -> None:
+        if not self._wanted:
             return
         wanted = {path: {kind: sorted(keys) for kind, keys in kinds.items()} for path, kinds in self._wanted.items()}
-        observer = SOURCE + f"\nstart({json.dumps(wanted, sort_keys=True, ensure_ascii=False)})\n".encode(
-            errors="replace"
-        )
-        self.report = self._suite.run(self._install, only=only, observer=observer, again=again)
-        passed = {test for test in self.report.passed.intersection(passing) if SUBTEST not in test}
-        # What runs on import counts for the tests that follow it.
-        owners = passed | {test.partition("::")[0] for test in passed} | ({""} if passed else set())
+        start = f"\nstart({json.dumps(wanted, sort_keys=True, ensure_ascii=False)})\n".encode(errors="replace")
+        report = self._suite.run(self._install, only=only, observer=SOURCE + start, again=again)
+        self._observed, self.passed = report.observed, {test for test in report.passed if SUBTEST not in test}
+        self.keep(self.passed)
+
+    def keep(self, tests: Collection[str]) -> None:
+        """Forgets what happened in any other test. What runs on import counts for the tests that follow it."""
+        self.passed = self.passed.intersection(tests)
+        owners = self.passed | {test.partition("::")[0] for test in self.passed} | ({""} if self.passed else set())
         self._events = defaultdict(lambda: defaultdict(list))
-        for owner, lines in self.report.observed.items():
+        for owner, lines in self._observed.items():
             for line in lines if owner in owners else ():
                 with suppress(ValueError, TypeError):
                     event, key, details = json.loads(line)
                     self._events[event, key][owner].append(dict(details))
 
-    def repeated(self, passing: Collection[str], only: Collection[str] | None) -> "Observation":
+    def repeated(self, only: Collection[str] | None) -> "Observation":
         """The same nodes in a second, independent run."""
         second = Observation(self._suite, self._install)
         second._wanted, second._keys = self._wanted, self._keys
-        second.run(passing, only, again=True)
+        second.run(only, again=True)
         return second
 
     def by_test(self, event: Event, node: ast.AST) -> dict[str, list[Any]]:
@@ -70,6 +73,6 @@ class Observation:
     def witnesses(self) -> list[str]:
         """The passing tests in which something was seen, and one for each file in whose import something was."""
         owners = {owner for by_test in self._events.values() for owner in by_test}
-        passed = sorted(self.report.passed) if self.report else []
-        firsts = {next((test for test in passed if test.startswith(owner)), "") for owner in owners}
-        return sorted(firsts - {""})
+        passed = sorted(self.passed)
+        firsts = {next(test for test in passed if test.startswith(owner)) for owner in owners - self.passed}
+        return sorted(firsts | (owners & self.passed))

@@ -1,10 +1,11 @@
 """What names say: how alike two are, and which unit or polarity one carries."""
 
 import re
-from collections.abc import Iterable
 from difflib import SequenceMatcher
+from itertools import product
 
-MAX_NAMED = 3
+ALIKE = 0.5  # the likeness above which a reader would take two names for names of one thing
+CLEARLY = 0.15  # by how much one likeness must beat another
 # How many of each unit make one of the plain kind: a second, a whole coin, a byte, a fraction.
 UNITS = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds", "bytes", "dollars"), 1),
@@ -20,75 +21,20 @@ UNITS = {
     "mb": 1 / 1024**2,
 }
 FACTORS = {10, 100, 1000, 10**6, 10**9, 8, 24, 60, 3600, 86400, 1024, 1024**2}
-NEGATIONS = {
-    *("no", "not", "non", "skip", "disable", "disabled", "ignore", "without", "exclude", "never", "deny"),
-    *("hide", "redact", "mask", "omit", "suppress", "forbid", "prevent", "bypass"),
-}
-ANTONYMS = [
-    set(pair.split("/"))
-    for pair in (
-        *(
-            "min/max",
-            "first/last",
-            "start/stop",
-            "start/end",
-            "open/close",
-            "add/remove",
-            "create/delete",
-            "read/write",
-        ),
-        *(
-            "get/set",
-            "load/dump",
-            "loads/dumps",
-            "encode/decode",
-            "encrypt/decrypt",
-            "floor/ceil",
-            "any/all",
-            "up/down",
-        ),
-        *("start/finish", "begin/end", "begin/finish", "before/after", "pre/post", "enter/exit", "setup/teardown"),
-        *("success/failure", "success/error", "request/response", "connect/disconnect", "startup/shutdown"),
-        *("asc/desc", "ascending/descending", "left/right", "upper/lower", "input/output", "commit/rollback"),
-        *(
-            "enable/disable",
-            "allow/deny",
-            "include/exclude",
-            "credit/debit",
-            "charge/refund",
-            "width/height",
-            "utc/local",
-        ),
-    )
-]
-UNSAFE = {
-    *(
-        "unsafe",
-        "insecure",
-        "unverified",
-        "unchecked",
-        "unvalidated",
-        "unescaped",
-        "dangerous",
-        "dangerously",
-        "trusted",
-    ),
-    *(
-        "lenient",
-        "lax",
-        "loose",
-        "lossy",
-        "quiet",
-        "quietly",
-        "silent",
-        "silently",
-        "noop",
-        "dummy",
-        "fake",
-        "stub",
-        "dry",
-    ),
-}
+NEGATIONS = re.compile(
+    r"no|not|non|never|without|skip|ignore|omit|bypass|disabled?|exclude|deny|forbid|prevent|hide|redact|mask|suppress"
+)
+UNSAFE = re.compile(
+    r"un(safe|verified|checked|validated|escaped)|insecure|trusted|lenient|lax|loose|lossy|noop|dummy|fake|stub|dry"
+    r"|(dangerous|quiet|silent)(ly)?"
+)
+ANTONYMS = """
+    min/max first/last start/stop start/end start/finish begin/end begin/finish before/after pre/post open/close
+    enter/exit setup/teardown startup/shutdown connect/disconnect add/remove create/delete read/write get/set load/dump
+    loads/dumps encode/decode encrypt/decrypt floor/ceil any/all up/down asc/desc ascending/descending left/right
+    upper/lower width/height input/output request/response success/failure success/error commit/rollback enable/disable
+    allow/deny include/exclude credit/debit charge/refund utc/local
+"""
 
 
 def tokens(name: str) -> list[str]:
@@ -101,7 +47,7 @@ def plain(name: str) -> str:
 
 
 def likeness(one: str, other: str) -> float:
-    """From 0 to 1. Above one half, a reader would take them for names of one thing."""
+    """From 0 to 1, by their words or else by their letters."""
     first, second = tokens(one), tokens(other)
     if not first or not second:
         return 0
@@ -117,6 +63,11 @@ def unit(name: str) -> float | None:
     return next((UNITS[word] for word in reversed(tokens(name)) if word in UNITS), None)
 
 
+def unit_ratio(old: str, new: str) -> float:
+    """By how much a value grows when it moves from one name's unit to the other's."""
+    return (unit(new) or 1) / (unit(old) or 1)
+
+
 def subject(name: str) -> str:
     """What a setting is about: "redirects" for `allow_redirects`, and "timeout" for `timeout_ms`."""
     return next((word for word in reversed(tokens(name)) if word not in UNITS), name)
@@ -126,28 +77,22 @@ def are_opposites(one: str, other: str) -> bool:
     """As `verify` and `skip_verify`, or `secure` and `insecure`."""
     first, second = set(tokens(one)), set(tokens(other))
     prefixed = any(a == prefix + b or b == prefix + a for a in first for b in second for prefix in ("in", "un", "dis"))
-    negated = bool(first & NEGATIONS) != bool(second & NEGATIONS) and bool(
-        first & second or {"enable", "enabled"} & (first | second)
-    )
+    are_related = bool(first & second or {"enable", "enabled"} & (first | second))
+    negated = are_related and any(map(NEGATIONS.fullmatch, first)) != any(map(NEGATIONS.fullmatch, second))
     return prefixed != negated
 
 
 def is_antonym(one: str, other: str) -> bool:
     first, second = set(tokens(one)), set(tokens(other))
     gone, came = first - second, second - first
-    return any({a, b} in ANTONYMS or a == f"un{b}" or b == f"un{a}" for a in gone for b in came)
+    pairs = (*product(gone, came), *product(came, gone))
+    return any(f"{a}/{b}" in ANTONYMS.split() or a == f"un{b}" for a, b in pairs)
+
+
+def is_private(name: str) -> bool:
+    return name.startswith("_") and not name.endswith("__")
 
 
 def is_unsafe(name: str) -> bool:
     """Whether the name admits to checking less, or to doing nothing."""
-    return not UNSAFE.isdisjoint(tokens(name)) or name.lower() in ("md5", "sha1")
-
-
-def named(things: Iterable[str]) -> str:
-    names = list(dict.fromkeys(things))
-    more = f" and {len(names) - MAX_NAMED} more" if len(names) > MAX_NAMED else ""
-    return ", ".join(f"`{name}`" for name in names[:MAX_NAMED]) + more
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}" + ("" if number == 1 else "s")
+    return any(map(UNSAFE.fullmatch, tokens(name))) or name.lower() in ("md5", "sha1")

@@ -53,16 +53,14 @@ class Release:
         stem, _, word = dotted.replace(".", "/").rpartition("/")
         if any(path.startswith((f"{stem}/{word}/", f"{stem}/{word}.")) for path in self.files) or not stem:
             return True
-        source = self.files.get(f"{stem}.py") or self.files.get(f"{stem}/__init__.py") or b""
+        source = self._module(stem)
         is_open = b"import *" in source or b"def __getattr__" in source
         return word in self if is_open or not source else bool(_pattern(word).search(source))
 
     def is_setting(self, module: str, word: str) -> bool:
         """Whether that very module starts the name as a plain value, whatever else in the release is called so."""
-        stem = module.replace(".", "/")
-        source = self.files.get(f"{stem}.py") or self.files.get(f"{stem}/__init__.py") or b""
         assignment = rb"""(?m)^%b *(:[^=\n]+=|= *(None|True|False|["'\d\[{]))""" % re.escape(word.encode())
-        return bool(re.search(assignment, source))
+        return bool(re.search(assignment, self._module(module.replace(".", "/"))))
 
     def holds(self, file: str) -> bool:
         """Whether a file of the sandbox is one of its own."""
@@ -77,10 +75,9 @@ class Release:
     def definitions(self, word: str) -> list[str]:
         """The text of each function and class of this name, with the lines of its decorators."""
         texts = []
+        opening = re.compile(rb"( *)(async def|def|class) %b\b" % re.escape(word.encode()))
         for start, stop in self._mentions(word):
-            if header := re.match(
-                rb"( *)(async def|def|class) %b\b" % re.escape(word.encode()), self._source[start:stop]
-            ):
+            if header := opening.match(self._source, start, stop):
                 body = re.compile(rb"(\n(%b[ \t)].*|\s*$))*" % header[1], re.M).match(self._source, stop)
                 above = self._source[max(start - 400, 0) : start].rpartition(b"\n\n")[2]
                 decorators = above[above.find(b"@") :] if b"@" in above else b""
@@ -109,15 +106,11 @@ class Release:
     def twins(self, definition: str) -> set[tuple[str, str]]:
         """The file and name of each function that has the same body as this one."""
         body = definition.partition(":\n")[2].strip().encode()
-        found = set()
-        for path, source in self.files.items() if len(body) > MIN_BODY_BYTES else ():
-            for match in (
-                re.finditer(rb"def (\w+)\([^\n]*:\n\s*" + re.escape(body) + rb"$", source, re.M)
-                if body in source
-                else ()
-            ):
-                found.add((path, match[1].decode()))
-        return found
+        if len(body) <= MIN_BODY_BYTES:
+            return set()
+        twin = re.compile(rb"def (\w+)\([^\n]*:\n\s*" + re.escape(body) + rb"$", re.M)
+        holders = ((path, source) for path, source in self.files.items() if body in source)
+        return {(path, name.decode()) for path, source in holders for name in twin.findall(source)}
 
     def neighbours(self, word: str) -> set[str]:
         """The public names that are defined in the files which define this one."""
@@ -144,6 +137,9 @@ class Release:
 
     def source_of(self, file: str) -> bytes:
         return self.files[file.partition("/site-packages/")[2]] if self.holds(file) else b""
+
+    def _module(self, stem: str) -> bytes:
+        return self.files.get(f"{stem}.py") or self.files.get(f"{stem}/__init__.py") or b""
 
     def _find(self, word: str) -> list[tuple[int, int]]:
         """The span of each line of Python that holds the word, definitions first."""

@@ -1,12 +1,11 @@
-"""A fix as statements: which went, which came and which stayed, in each function, class and module."""
+"""One tree's Python code as scopes, each a flat list of statements."""
 
 import ast
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
 from functools import cached_property
 
-from worker.impact.modules import FunctionNode, Module, spelling, string
+from worker.impact.modules import FunctionNode, Module, last_name, spelling, string
 from worker.impact.names import Names
 from worker.impact.project import Project
 from worker.impact.values import Class, Ref
@@ -37,25 +36,61 @@ class Step:
 
     @cached_property
     def lines(self) -> range:
-        spans = [lines_at(node) for node in self.nodes[1:] if hasattr(node, "lineno")]
-        own = lines_at(self.node)
-        spans.append(own[:1] if any(hasattr(self.node, name) for name in BLOCKS) else own)
-        spans = spans[:-1] if isinstance(self.node, ast.match_case) else spans
+        spans = [_lines_at(node) for node in self.nodes if hasattr(node, "lineno")]
+        if hasattr(self.node, "lineno") and any(hasattr(self.node, name) for name in BLOCKS):
+            spans[0] = spans[0][:1]
         return range(min(span.start for span in spans), max(span.stop for span in spans))
 
     @cached_property
     def meaning(self) -> str:
         """Equal for steps that differ only in layout, or in the module that a name is imported from."""
-        bound = [name.rpartition(".")[2] for name in self.imported]
+        bound = [name.rpartition(".")[2] for name in self.outside_names]
         plain = [value for _, value in ast.iter_fields(self.node) if not isinstance(value, ast.AST | list)]
         shared = self.node.names if isinstance(self.node, ast.Global | ast.Nonlocal) else []
         return repr((type(self.node).__name__, plain, shared, [ast.dump(part) for part in self.parts], bound))
 
     @cached_property
-    def imported(self) -> list[str]:
-        """The outside names that it uses."""
+    def outside_names(self) -> list[str]:
+        """The dotted name of each imported thing that it uses."""
         names = (self.dotted(node) for node in self.nodes if isinstance(node, ast.Name))
         return [name for name in names if name]
+
+    @cached_property
+    def imports(self) -> dict[str, str]:
+        """For an import statement, what it takes, by the name under which it does so."""
+        node = self.node
+        if not isinstance(node, Import):
+            return {}
+        home = "." * node.level + f"{node.module or ''}." if isinstance(node, ast.ImportFrom) else ""
+        return {alias.asname or alias.name: home + alias.name for alias in node.names}
+
+    @cached_property
+    def targets(self) -> list[ast.AST]:
+        return [node for node in self.nodes if isinstance(getattr(node, "ctx", None), ast.Store)]
+
+    @cached_property
+    def lasting_names(self) -> set[str]:
+        """What it binds for other functions to use: imports, attributes, and the names of a module or class."""
+        lasting = (node for node in self.targets if isinstance(node, ast.Attribute) or not self.scope.is_function)
+        return {*(name.partition(".")[0] for name in self.imports), *map(last_name, lasting)} - {""}
+
+    @cached_property
+    def evaluated(self) -> list[ast.expr]:
+        """The expressions whose value can be watched: not annotations, targets, patterns or pieces of syntax."""
+        unwatched = (getattr(node, name, None) for node in self.nodes for name in ("annotation", "returns", "pattern"))
+        skipped = {node for part in unwatched if isinstance(part, ast.AST) for node in ast.walk(part)}
+        return [
+            node
+            for node in self.nodes
+            if isinstance(node, ast.expr)
+            and node not in skipped
+            and isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
+            and not isinstance(node, ast.Starred | ast.Slice | ast.FormattedValue)
+        ]
+
+    @cached_property
+    def calls(self) -> list[ast.Call]:
+        return [node for node in self.evaluated if isinstance(node, ast.Call)]
 
     @cached_property
     def source(self) -> bytes:
@@ -65,15 +100,21 @@ class Step:
     def path(self) -> str:
         return self.scope.module.path
 
+    @property
+    def text(self) -> str:
+        return shorten(self.node)
+
     def dotted(self, node: ast.AST) -> str:
         return self.scope.side.dotted(self.scope.module, node)
 
     def parent(self, node: ast.AST) -> ast.AST | None:
         return self.scope.module.parents.get(node)
 
-    @property
-    def text(self) -> str:
-        return shorten(self.node)
+    def is_called(self, node: ast.AST) -> bool:
+        return node is getattr(self.parent(node), "func", None)
+
+    def overlaps(self, lines: range) -> bool:
+        return max(self.lines.start, lines.start) < min(self.lines.stop, lines.stop)
 
 
 @dataclass(eq=False)
@@ -151,6 +192,9 @@ class Side:
     def steps(self, path: str) -> list[Step]:
         return [step for scope in self.scopes(path).values() for step in scope.steps]
 
+    def steps_in(self, path: str, lines: range) -> list[Step]:
+        return [step for step in self.steps(path) if step.overlaps(lines)]
+
     def step_at(self, path: str, line: int) -> Step | None:
         return next((step for step in self.steps(path) if line in step.lines), None)
 
@@ -160,8 +204,8 @@ class Side:
         while isinstance(root, ast.Attribute):
             root = root.value
         if isinstance(root, ast.Name):
-            bindings = module.bindings(root) if isinstance(root.ctx, ast.Load) else []
-            if not isinstance(root.ctx, ast.Load) or not all(isinstance(each, ast.alias) for each in bindings):
+            is_read = isinstance(root.ctx, ast.Load)
+            if not is_read or not all(isinstance(each, ast.alias) for each in module.bindings(root)):
                 return ""
         elif not isinstance(root, ast.alias):
             return ""
@@ -169,10 +213,8 @@ class Side:
             return (holder := self.dotted(module, node.value)) and f"{holder}.{node.attr}"
         values = self.names.values(module, node)
         if len(values) > 1:  # an import with a fallback
-            values = (
-                tuple(each for each in values if not (isinstance(each, Ref) and self._is_missing(each.dotted)))
-                or values
-            )
+            present = tuple(each for each in values if not (isinstance(each, Ref) and self._is_missing(each.dotted)))
+            values = present or values
         first = next(iter(values), None)
         return first.dotted if isinstance(first, Ref) and first.module != "builtins" else ""
 
@@ -196,63 +238,6 @@ class Side:
                     self._gather(scope, getattr(node, name, []), inner)
 
 
-@dataclass(eq=False)
-class Revision:
-    """One scope before and after. A side is None where the scope is not there."""
-
-    path: str
-    old: Scope | None
-    new: Scope | None
-    removed: list[Step] = field(default_factory=list)
-    added: list[Step] = field(default_factory=list)
-    kept: list[tuple[Step, Step]] = field(default_factory=list)
-
-    @property
-    def scope(self) -> Scope:
-        scope = self.new or self.old
-        assert scope
-        return scope
-
-    @property
-    def is_edited(self) -> bool:
-        return bool(self.removed or self.added or any(old.guards != new.guards for old, new in self.kept))
-
-
-def revisions_of(old: Side, new: Side, path: str, is_library_word: Callable[[str], bool]) -> list[Revision]:
-    before, after = dict(old.scopes(path)), dict(new.scopes(path))
-    pairs: list[tuple[Scope | None, Scope | None]] = []
-    for name in [name for name in before if name in after]:
-        pairs.append((before.pop(name), after.pop(name)))
-    for name, scope in before.items():
-        # A hook or an override follows the library's name for it.
-        beside = [each for each in after.values() if each.name.rpartition(".")[0] == name.rpartition(".")[0]]
-        renamed = max(beside, key=lambda each: _likeness(scope, each), default=None)
-        follows = renamed and is_library_word(scope.own_name) and _likeness(scope, renamed) > 0.6
-        pairs.append((scope, after.pop(renamed.name) if renamed and follows else None))
-    pairs += [(None, scope) for scope in after.values()]
-    return [_compared(path, *pair) for pair in pairs]
-
-
-def _likeness(old: Scope, new: Scope) -> float:
-    if not (old.is_function and new.is_function):
-        return 0
-    before, after = (ast.unparse(scope.node).partition("(")[2] for scope in (old, new))
-    return SequenceMatcher(None, before, after).ratio()
-
-
-def _compared(path: str, old: Scope | None, new: Scope | None) -> Revision:
-    before, after = old.steps if old else [], new.steps if new else []
-    revision = Revision(path, old, new)
-    matcher = SequenceMatcher(None, [step.meaning for step in before], [step.meaning for step in after], False)
-    for tag, start, stop, new_start, new_stop in matcher.get_opcodes():
-        if tag == "equal":
-            revision.kept += zip(before[start:stop], after[new_start:new_stop], strict=True)
-        else:
-            revision.removed += before[start:stop]
-            revision.added += after[new_start:new_stop]
-    return revision
-
-
 def is_import_fallback(module: Module, node: ast.AST) -> bool:
     """Within `try: import a` / `except ImportError: import b`, which leaves nothing to chance."""
     block = next((each for each in (node, *module.ancestors(node)) if isinstance(each, ast.Try)), None)
@@ -265,7 +250,7 @@ def is_import_fallback(module: Module, node: ast.AST) -> bool:
     )
 
 
-def lines_at(node: ast.AST) -> range:
+def _lines_at(node: ast.AST) -> range:
     first = getattr(node, "lineno", 1)
     return range(first, (getattr(node, "end_lineno", None) or first) + 1)
 
