@@ -2,40 +2,39 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 
 from worker.impact.flow import Flow
 from worker.impact.libraries import Libraries
+from worker.impact.memory import Memory, visible
 from worker.impact.probe import Problem, Question
-from worker.impact.selection import project_of
+from worker.impact.selection import Selection, project_of
 from worker.impact.uses import Use, Uses
 from worker.impact.values import Ref, refs
+from worker.trees import Tree
 
 TEST_CODE = re.compile(r"(^|/)(tests?/|test_|conftest\.py$)")
 
 
 class Baseline:
-    """`paths` and `uses` are the scanned tree's, which is the base itself until something is edited."""
+    """`uses` are the scanned tree's, which is the base itself until something is edited."""
 
-    def __init__(self, libraries: Libraries, paths: list[str], uses: list[Use]) -> None:
+    def __init__(self, libraries: Libraries, uses: list[Use], memory: Memory) -> None:
         self._libraries = libraries
-        self._paths = paths
-        self._scanned = uses
+        self._uses = uses
+        self._memory = memory
 
     def lacks(self, question: Question, problem: Problem) -> bool:
         """Whether an edit brought in what is wrong, even by changing only where a value comes from."""
         if not self._libraries.edited:
             return False
         if problem.kind == "arguments":
-            return question not in self._asked
-        return (question.ref, problem.keyword if problem.kind == "keyword" else "") not in self._asked
+            return question.label not in self._facts
+        return _named(question.ref, problem.keyword if problem.kind == "keyword" else "") not in self._facts
 
     def lacks_line(self, use: Use) -> bool:
-        if use.module.path not in self._libraries.edited:
-            return False
-        line = use.module.lines[use.module.position(use.node)[0] - 1].strip()
-        before = self._flow.project.module(use.module.path) if use.module.path in self._libraries.old.tree else None
-        return not before or line not in map(str.strip, before.lines)
+        return use.module.path in self._libraries.edited and is_new_line(use, self._libraries.old.tree)
 
     def supplies(self, use: Use, ref: Ref) -> bool:
         """Whether the repository itself sets the attribute in time. What a test sets does nothing for other code."""
@@ -50,31 +49,53 @@ class Baseline:
         return False
 
     @cached_property
-    def _flow(self) -> Flow:
-        old, libraries = self._libraries.old, self._libraries
-        paths = sorted({path for path in (*self._paths, *libraries.edited) if path in old.tree})
-        return Flow(project_of(old, libraries, paths), paths)
+    def _facts(self) -> set[str]:
+        """They hold for every edit, so the base is followed once."""
+        libraries = self._libraries
+        key = "base", visible(libraries.old), libraries.new.setting
+        return set(self._memory.value(key, lambda: sorted(_facts_of(self._base_uses()))))
 
-    @cached_property
-    def _uses(self) -> list[Use]:
-        return list(Uses(self._flow, self._libraries.tops)) if self._libraries.edited else self._scanned
-
-    @cached_property
-    def _asked(self) -> set[object]:
-        questions = [question for use in self._uses for question in use.questions]
-        words = {(each.ref, word) for each in questions for word in ("", *(each.call.keywords if each.call else ()))}
-        return {*questions, *words}
+    def _base_uses(self) -> Iterable[Use]:
+        old = self._libraries.old
+        libraries = Libraries(old, self._libraries.new.with_tree(old.tree))
+        paths = Selection(old, libraries).affected
+        return Uses(Flow(project_of(old, libraries, paths), paths), libraries.tops)
 
     @cached_property
     def _stores(self) -> dict[Ref, list[Use]]:
         """Only those that the base has too, so that no patch can put a removed name back."""
-        known = {(use.module.path, ref) for use in self._uses if use.form == "store" for ref in refs(use.values)}
         stores = defaultdict(list)
-        for use in self._scanned:
+        for use in self._uses:
             for ref in refs(use.values) if use.form == "store" else ():
-                if (use.module.path, ref) in known:
+                if not self._libraries.edited or _stored(use, ref) in self._facts:
                     stores[ref].append(use)
         return stores
+
+
+def is_new_line(use: Use, before: Tree) -> bool:
+    """Whether the file had no line of this text."""
+    module = use.module
+    line = module.source.splitlines()[module.position(use.node)[0] - 1].strip()
+    return module.path not in before or line not in map(bytes.strip, before.read(module.path).splitlines())
+
+
+def _facts_of(uses: Iterable[Use]) -> set[str]:
+    facts = set()
+    for use in uses:
+        for question in use.questions:
+            keywords = question.call.keywords if question.call else ()
+            facts |= {question.label, *(_named(question.ref, keyword) for keyword in ("", *keywords))}
+            if use.form == "store":
+                facts.add(_stored(use, question.ref))
+    return facts
+
+
+def _named(ref: Ref, keyword: str) -> str:
+    return f"{Question(ref).label} with {keyword}"
+
+
+def _stored(use: Use, ref: Ref) -> str:
+    return f"{Question(ref).label} set in {use.module.path}"
 
 
 def _is_test(use: Use) -> bool:

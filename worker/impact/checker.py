@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pyrefly.__main__ import get_pyrefly_bin
 
@@ -15,6 +15,7 @@ from worker.impact.probe import failure
 from worker.impact.project import parse
 from worker.impact.selection import source_folders
 from worker.install import Install
+from worker.trees import Tree
 
 ABSENT_NAMES = ("missing-import", "missing-module-attribute")
 ABSENT_MEMBERS = ("missing-attribute", "bad-index")
@@ -54,20 +55,18 @@ class Diagnostic(NamedTuple):
 
 
 def diagnostics(install: Install, paths: Collection[str], memory: Memory) -> list[Diagnostic]:
-    if not paths:
-        return []
-    listed = sorted(paths)
-    errors = json.loads(memory.text(("pyrefly", visible(install), listed), lambda: _run(install, listed)))
+    """What pyrefly says of one file does not depend on which others it checks, so each is checked once."""
+    by_path = memory.table(("pyrefly", visible(install)), sorted(paths), lambda lacking: _run(install, lacking))
     return [
         Diagnostic(
-            each["path"],
+            path,
             each["name"],
             each["description"],
             (each["line"], each["column"] - 1),
             (each["stop_line"], each["stop_column"] - 1),
         )
+        for path, errors in by_path.items()
         for each in errors
-        if each["path"] in paths
     ]
 
 
@@ -78,12 +77,8 @@ def newly(now: list[Diagnostic], new: Install, before: list[Diagnostic], old: In
         return each.path, each.rule, each.headline if each.rule in ABSENT_NAMES else each.text
 
     def place(each: Diagnostic, install: Install) -> object:
-        return (
-            each.path,
-            each.rule,
-            each.start[1],
-            install.tree.read(each.path).splitlines()[each.start[0] - 1 :][:1][0],
-        )
+        line, column = each.start
+        return each.path, each.rule, column, *install.tree.read(each.path).splitlines()[line - 1 : line]
 
     known = set(map(wording, before))
     fresh = [each for each in now if wording(each) not in known]
@@ -92,14 +87,14 @@ def newly(now: list[Diagnostic], new: Install, before: list[Diagnostic], old: In
     return [each._replace(is_reworded=place(each, new) in places) for each in fresh]
 
 
-def _recoded(install: Install, paths: list[str]) -> dict[str, bytes]:
+def _recoded(tree: Tree) -> dict[str, bytes]:
     """pyrefly reads only UTF-8."""
-    declaring = [path for path in paths if OTHER_CODING.search(install.tree.read(path)[:200])]
-    modules = (parse(path, install.tree.read(path)) for path in declaring)
+    declaring = [path for path in tree.paths if path.endswith(".py") and OTHER_CODING.search(tree.read(path)[:200])]
+    modules = (parse(path, tree.read(path)) for path in declaring)
     return {f"/utf8/{module.path}": "\n".join(module.lines).encode() for module in modules if module}
 
 
-def _run(install: Install, paths: list[str]) -> str:
+def _run(install: Install, paths: list[str]) -> dict[str, list[Any]]:
     roots = [
         posixpath.normpath(f"/src/{folder}/{inner}") for folder in source_folders(install) for inner in ("", "src")
     ]
@@ -123,7 +118,7 @@ def _run(install: Install, paths: list[str]) -> str:
     result = install.run(
         ["sh", "-c", COMMAND],
         read_only={"/tools/pyrefly": Path(get_pyrefly_bin())},
-        contents={"/pyrefly.toml": config.encode(errors="replace"), **_recoded(install, paths)},
+        contents={"/pyrefly.toml": config.encode(errors="replace"), **_recoded(install.tree)},
     )
     try:
         errors = json.loads(result.stdout)["errors"]
@@ -131,4 +126,8 @@ def _run(install: Install, paths: list[str]) -> str:
         raise failure("type checker", result) from None
     if result.code not in (0, 1) or result.stopped:
         raise failure("type checker", result)
-    return json.dumps([each for each in errors if each["name"] in RULES])
+    by_path: dict[str, list[Any]] = {path: [] for path in paths}
+    for each in errors:
+        if each["name"] in RULES and each["path"] in by_path:
+            by_path[each["path"]].append(each)
+    return by_path

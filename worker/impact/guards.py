@@ -2,12 +2,12 @@
 
 import ast
 import builtins
-import posixpath
 from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 
 from worker.impact.conditions import Conditions, Outcome
 from worker.impact.flow import Flow
+from worker.impact.imports import module_parts
 from worker.impact.libraries import Libraries
 from worker.impact.modules import FunctionNode, Module, last_name, spelling, string
 from worker.impact.probe import Probe
@@ -85,7 +85,7 @@ class Guards:
                     yield from (Located(module, node) for node in nodes if last_name(node) == function.name)
 
     def _importers(self, imported: Module) -> Iterator[Located]:
-        name = posixpath.basename(imported.path.removesuffix(".py").removesuffix("/__init__"))
+        name = module_parts(imported.path)[-1]
         for module in self._flow.modules:
             for alias in module.nodes(ast.alias) if module is not imported and name.encode() in module.source else ():
                 if name in f"{getattr(module.parents[alias], 'module', '')}.{alias.name}".split("."):

@@ -3,12 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, lru_cache
 
 from packaging.utils import canonicalize_name
 
 from worker.impact.values import Ref
 from worker.install import Install
+from worker.install.package import Package
 
 REQUIRED_NAME = re.compile(r"[\w.-]+")
 CLASS = r"^class (\w+)"
@@ -99,28 +101,52 @@ class Libraries:
             for name in self.new.packages
             for lines in [self.new.installed[name].metadata.get("requires_dist", [])]
         }
-        causes = {name: name for name in self.changed}
-        queue = list(self.changed)
-        for needed in queue:
-            for name in needs:
-                if needed in needs[name] and name not in causes:
-                    causes[name] = causes[needed]
-                    queue.append(name)
-        # Packages import `pkg_resources` and the like without declaring them, so a lost module may hurt any.
+        causes = _spread({name: name for name in self.changed}, needs)
+        # Packages import `pkg_resources` and the like without declaring them.
         kept = {module for name in self.new.packages for module in self.new.import_names(name)}
-        losers = [name for name in self.changed if set(self.old.import_names(name)) - kept]
-        return (dict.fromkeys(needs, losers[0]) if losers else {}) | causes
+        lost = {module: name for name in self.changed for module in self.old.import_names(name) if module not in kept}
+        for name in sorted(needs.keys() - causes.keys()) if lost else ():
+            if module := _first_imported(self.new.installed[name], tuple(lost)):
+                causes[name] = lost[module]
+        return _spread(causes, needs)
+
+
+def _spread(causes: dict[str, str], needs: dict[str, set[str]]) -> dict[str, str]:
+    """Gives each package the cause of one that it needs, at any remove."""
+    queue = list(causes)
+    for needed in queue:
+        for name in needs:
+            if needed in needs[name] and name not in causes:
+                causes[name] = causes[needed]
+                queue.append(name)
+    return causes
+
+
+@lru_cache(maxsize=4096)
+def _first_imported(package: Package, modules: tuple[str, ...]) -> str | None:
+    """One of these modules that the package's code may import, by a statement or through a string."""
+    words = {module: module.rpartition(".")[2].encode() for module in modules}
+    for _, source in _code(package, (".py",)):
+        for module, word in words.items():
+            if word in source and re.search(rb"""(?:(?:import|from)\b.*\b|["'][\w.]*\b)%b\b""" % word, source):
+                return module
+    return None
+
+
+def _code(package: Package, suffixes: tuple[str, ...]) -> Iterator[tuple[str, bytes]]:
+    folder = package.site_packages
+    for path in package.paths:
+        if path.endswith(suffixes) and ".." not in path and not path.startswith("/"):
+            with suppress(FileNotFoundError, IsADirectoryError), open(f"{folder}/{path}", "rb") as file:
+                yield path, file.read()
 
 
 def sources(install: Install, packages: Iterable[str], containing: str) -> Iterator[tuple[str, bytes]]:
     """The packages' Python files and stubs that match a pattern."""
     pattern = re.compile(containing.encode(), re.MULTILINE)
     for name in packages:
-        for path in install.installed[name].paths if name in install.installed else []:
-            file = install.site_packages / path
-            is_code = path.endswith((".py", ".pyi")) and ".." not in path and not path.startswith("/")
-            if is_code and file.is_file() and pattern.search(text := file.read_bytes()):
-                yield path, text
+        files = _code(install.installed[name], (".py", ".pyi")) if name in install.installed else ()
+        yield from ((path, source) for path, source in files if pattern.search(source))
 
 
 def _identity(install: Install, name: str) -> object:

@@ -1,18 +1,23 @@
 """Keeps what the scan learnt, by the content that it depends on."""
 
-from collections.abc import Callable
+import json
+import posixpath
+import re
+from collections.abc import Callable, Collection, Mapping
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from pyrefly.__main__ import get_pyrefly_bin
 
-from worker.bumps import may_declare_dependencies
 from worker.cache import Cache
 from worker.install import Install
 from worker.job import Job
 from worker.trees import digest
 
 KIND = "impact"
+PINS = re.compile(r"(^|/)(requirements\.txt|uv\.lock|poetry\.lock|pdm\.lock|Pipfile\.lock)$")
+IMPORTABLE = (".py", ".pyi", ".pyc", ".pyx", ".pyd", ".so", "py.typed")
 
 
 class Memory:
@@ -22,23 +27,30 @@ class Memory:
         self._cache = Cache(job.options.settings, job.options.scope)
         self._salt = _scanner(), job.options.fresh and job.head.store.folder
 
-    def text(self, key: object, make: Callable[[], str]) -> str:
-        return self._cache.text(KIND, (self._salt, key), make)
+    def value(self, key: object, make: Callable[[], Any]) -> Any:
+        """What `make` gives, after a trip through JSON."""
+        return json.loads(self._cache.text(KIND, (self._salt, key), lambda: json.dumps(make())))
 
-    def get(self, key: object) -> str | None:
-        return self._cache.get(KIND, (self._salt, key))
-
-    def put(self, key: object, text: str) -> None:
-        self._cache.put(KIND, (self._salt, key), text)
+    def table(
+        self, key: object, rows: Collection[str], make: Callable[[list[str]], Mapping[str, Any]]
+    ) -> dict[str, Any]:
+        """Some rows of a table that grows. `make` is given the names of those that are not yet there."""
+        kept = json.loads(self._cache.get(KIND, (self._salt, key)) or "{}")
+        if lacking := sorted(set(rows) - kept.keys()):
+            kept |= make(lacking)
+            self._cache.put(KIND, (self._salt, key), json.dumps(kept))
+        return {row: kept[row] for row in rows}
 
 
 def visible(install: Install) -> str:
-    """All that the scan can see of an install. Of documents and data, that is only their names."""
-
-    def is_read(path: str) -> bool:
-        return path.endswith((".py", ".pyi")) or path not in install.tree or may_declare_dependencies(path)
-
-    return digest(install.setting, [(path, is_read(path) and entry) for path, entry in install.tree.entries.items()])
+    """All that the scan can see of an install. Of documents and data, that is only the folders that they make."""
+    tree = install.tree
+    read = [
+        (path, entry)
+        for path, entry in tree.entries.items()
+        if path.endswith(IMPORTABLE) or path not in tree or PINS.search(path)
+    ]
+    return digest(install.setting, read, sorted(set(map(posixpath.dirname, tree.entries))))
 
 
 @cache

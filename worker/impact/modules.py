@@ -3,14 +3,23 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.util import decode_source
 from typing import TypeVar
 
 Node = TypeVar("Node", bound=ast.AST)
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-LEAVES = (ast.expr_context, ast.operator, ast.boolop, ast.unaryop, ast.cmpop)
+EXPRESSION_SCOPES = {ast.Lambda, *COMPREHENSIONS}
+DEFINITIONS = {ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef}
+BODY = (ast.stmt, ast.arguments)
+BINDERS = {ast.Name, ast.alias, ast.arg, ast.ExceptHandler, ast.MatchAs, *DEFINITIONS}
+CHILDLESS = {ast.Name, ast.Constant}
+EVALUATED_FIRST: dict[type, str] = {
+    **dict.fromkeys((ast.Assign, ast.AnnAssign, ast.AugAssign, ast.NamedExpr), "value"),
+    **dict.fromkeys((ast.For, ast.AsyncFor, ast.comprehension), "iter"),
+    **dict.fromkeys(COMPREHENSIONS, "generators"),
+}
 
 
 class Module:
@@ -73,6 +82,8 @@ class Module:
         scope = own = self._scopes[name]
         while True:
             bound = self.bound_in(scope, name.id)
+            if len(bound) == 1 and isinstance(scope, FunctionNode):
+                return bound
             if bound and scope is own:
                 bound = self._reaching(bound, name)
             elif isinstance(scope, ast.ClassDef):
@@ -120,7 +131,7 @@ class Module:
         return {statement: block for block in blocks for statement in block}
 
     def _reaching(self, bound: list[ast.AST], name: ast.Name) -> list[ast.AST]:
-        around = list(self.ancestors(name))
+        around = set(self.ancestors(name))
         blocks = {id(self.block(node)) for node in around if isinstance(node, ast.stmt)}
         reaching = []
         for binding in reversed(bound):
@@ -132,7 +143,7 @@ class Module:
                 break
         return reaching[::-1] or ([] if isinstance(self._scopes[name], ast.Module | ast.ClassDef) else bound)
 
-    def _is_other_branch(self, statement: ast.AST, around: list[ast.AST], blocks: set[int]) -> bool:
+    def _is_other_branch(self, statement: ast.AST, around: set[ast.AST], blocks: set[int]) -> bool:
         for node in (statement, *self.ancestors(statement)):
             block = self.block(node)
             if id(block) in blocks or node in around:
@@ -148,17 +159,20 @@ class Module:
         shared: dict[tuple[ast.AST, str], ast.AST] = {}
         while stack:
             node, scope = stack.pop()
+            kind = type(node)
             self._scopes[node], self._order[node] = scope, len(self._order)
-            self._by_type[type(node)].append(node)
-            if isinstance(node, ast.Global | ast.Nonlocal):
-                outer = self.tree if isinstance(node, ast.Global) else self._scopes[scope]
-                shared |= {(scope, name): outer for name in node.names}
-            elif name := _bound_name(node):
+            self._by_type[kind].append(node)
+            if kind in BINDERS and (name := _bound_name(node)):
                 self._bound[shared.get((scope, name), scope), name].append(node)
-            children = _children(node, scope)
-            for child, _ in children:
+            if kind in CHILDLESS:
+                continue
+            if isinstance(node, (ast.Global, ast.Nonlocal)):
+                outer = self.tree if kind is ast.Global else self._scopes[scope]
+                shared |= {(scope, name): outer for name in node.names}
+            for child in reversed(_children(node)):
                 self.parents[child] = node
-            stack += reversed(children)
+                is_inside = kind in EXPRESSION_SCOPES or (kind in DEFINITIONS and isinstance(child, BODY))
+                stack.append((child, node if is_inside else scope))
 
 
 def _bound_name(node: ast.AST) -> str | None:
@@ -166,29 +180,25 @@ def _bound_name(node: ast.AST) -> str | None:
         return node.id if isinstance(node.ctx, ast.Store) else None
     if isinstance(node, ast.alias):
         return node.asname or node.name.partition(".")[0]
-    if isinstance(node, ast.arg):
-        return node.arg
-    if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.ExceptHandler, ast.MatchAs)):
-        return node.name
-    return None
+    return node.arg if isinstance(node, ast.arg) else getattr(node, "name", None)
 
 
-def _children(node: ast.AST, scope: ast.AST) -> list[tuple[ast.AST, ast.AST]]:
-    """Each child with the scope that it is evaluated in."""
-    if isinstance(node, (ast.Name, ast.Constant)):
-        return []
-    children = [child for child in ast.iter_child_nodes(node) if not isinstance(child, LEAVES)]
-    if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
-        return [(child, node if isinstance(child, (ast.stmt, ast.arguments)) else scope) for child in children]
-    if isinstance(node, ast.Lambda):
-        return [(child, node) for child in children]
-    if isinstance(node, COMPREHENSIONS):
-        return [(child, node) for child in sorted(children, key=lambda child: type(child) is not ast.comprehension)]
-    if isinstance(node, (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.NamedExpr)) and node.value:
-        children.sort(key=lambda child: child is not node.value)
-    elif isinstance(node, (ast.For, ast.AsyncFor, ast.comprehension)):
-        children.sort(key=lambda child: child is not node.iter)
-    return [(child, scope) for child in children]
+def _children(node: ast.AST) -> list[ast.AST]:
+    """In the order of evaluation."""
+    children = []
+    for field in _fields(type(node)):
+        value = getattr(node, field, None)
+        if isinstance(value, list):
+            children += [each for each in value if isinstance(each, ast.AST)]
+        elif isinstance(value, ast.AST):
+            children.append(value)
+    return children
+
+
+@cache
+def _fields(kind: type[ast.AST]) -> list[str]:
+    fields = [field for field in kind._fields if field not in ("ctx", "op", "ops")]
+    return sorted(fields, key=lambda field: field != EVALUATED_FIRST.get(kind))
 
 
 def spelling(node: ast.AST) -> str:

@@ -30,6 +30,11 @@ class Question(NamedTuple):
     ref: Ref
     call: Shape | None = None
 
+    @property
+    def label(self) -> str:
+        """Equal for equal questions, and fit for JSON."""
+        return repr((self.ref.module, self.ref.steps, self.call))
+
 
 class Problem(Record):
     kind: Kind
@@ -66,15 +71,15 @@ class Probe:
         self._key = "answers", install.environment.name, sorted(install.recipe.variables.items()), self._own_names
 
     def ask(self, questions: Iterable[Question]) -> None:
-        wanted = {_label(question): question for question in questions if question not in self.answers}
-        if not wanted:
-            return
-        kept = json.loads(self._memory.get(self._key) or "{}")
-        self.answers |= {wanted[label]: Answer(**kept[label]) for label in wanted.keys() & kept.keys()}
-        if unanswered := wanted.keys() - kept.keys():
-            self._ask(wanted[label] for label in unanswered)
-            kept |= {label: self.answers[wanted[label]].model_dump(exclude_defaults=True) for label in unanswered}
-            self._memory.put(self._key, json.dumps(kept))
+        wanted = {question.label: question for question in questions if question not in self.answers}
+
+        def make(labels: list[str]) -> dict[str, Any]:
+            self._ask(wanted[label] for label in labels)
+            return {label: self.answers[wanted[label]].model_dump(exclude_defaults=True) for label in labels}
+
+        if wanted:
+            kept = self._memory.table(self._key, wanted, make)
+            self.answers |= {question: Answer(**kept[label]) for label, question in wanted.items()}
 
     def _ask(self, questions: Iterable[Question]) -> None:
         # Modules load first and calls come last, since a tried call may disturb its library.
@@ -125,10 +130,6 @@ def failure(what: str, result: sandbox.Result) -> CannotVerify:
     ending = f"was stopped at {result.stopped}" if result.stopped else f"ended with status {result.code}"
     message = f"The {what} {ending}, so lines that no test reaches are unchecked. Read its log, then run again."
     return CannotVerify(message, Log(title="Impact scan", command=what, excerpt=result.tail()))
-
-
-def _label(question: Question) -> str:
-    return repr((question.ref.module, question.ref.steps, question.call))
 
 
 def _answers(result: sandbox.Result) -> list[Answer]:

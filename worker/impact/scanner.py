@@ -1,11 +1,10 @@
 """The scan: follow the repository's uses of its libraries, then ask both environments about each."""
 
-import json
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
 
-from worker.impact.baseline import Baseline
+from worker.impact.baseline import Baseline, is_new_line
 from worker.impact.checker import Diagnostic, diagnostics, newly
 from worker.impact.findings import Finding
 from worker.impact.flow import Flow
@@ -31,8 +30,8 @@ def scan(job: Job, install: Install) -> list[Finding]:
     memory = Memory(job)
     head = install.tree is job.new.tree or visible(install.with_tree(job.head))
     key = "findings", visible(job.old), visible(install), head
-    rows = memory.text(key, lambda: json.dumps([astuple(each) for each in _Scan(job, install, memory).findings()]))
-    return [Finding(*row) for row in json.loads(rows)]
+    rows = memory.value(key, lambda: [astuple(each) for each in _Scan(job, install, memory).findings()])
+    return [Finding(*row) for row in rows]
 
 
 class _Scan:
@@ -61,7 +60,7 @@ class _Scan:
             suspects = list(map(Suspects(flow, finder, libraries).of, checking.result()))
             inheriting.result()
 
-        rulings = Rulings(flow, libraries, probes, Baseline(libraries, paths, uses))
+        rulings = Rulings(flow, libraries, probes, Baseline(libraries, uses, self._memory))
         faults = [fault for use in asked for fault in rulings.faults(use)]
         faults += _confirmed(suspects, uses, rulings, probes.new)
         # The old side is asked only about what the new side refuses, which on most bumps is nothing.
@@ -90,11 +89,8 @@ class _Scan:
         for path in self._libraries.edited:
             if path in self._selection.affected and head.entries.get(path) != tree.entries[path]:
                 module = project.module(path)
-                before = head.read(path) if path in head else b""
-                for use in finder.imports(module) if module else ():
-                    line = use.module.lines[use.module.position(use.node)[0] - 1]
-                    if not finder.matter(use.values) and line.strip().encode() not in before:
-                        yield use
+                imports = finder.imports(module) if module else ()
+                yield from (use for use in imports if not finder.matter(use.values) and is_new_line(use, head))
 
     def _unreadable(self, project: Project) -> Iterator[Finding]:
         """Python cannot run such a file either. It blocks only if it could before an edit."""

@@ -5,47 +5,26 @@ import json
 import posixpath
 import re
 import sys
-from collections import defaultdict
-from functools import lru_cache
 from typing import Any
 
+from worker.impact.imports import ImportGraph
 from worker.impact.libraries import Libraries
+from worker.impact.memory import PINS
 from worker.impact.modules import Module
 from worker.impact.probe import failure, run_script
 from worker.impact.project import Project, parse
 from worker.install import Install
 
 INSTALLED = re.compile(r"(^|/)(site-packages|node_modules|\.tox|\.venv|\.eggs)/")
-PINS = re.compile(r"(^|/)(requirements\.txt|uv\.lock|poetry\.lock|pdm\.lock|Pipfile\.lock)$")
-IMPORT = re.compile(
-    rb"\bfrom[ \t]+([\w.]+)[ \t\\\r\n]+import[ \t]*(\([^)]*|(?:\\\r?\n|[^\n#])*)|\bimport[ \t]((?:\\\r?\n|[^\n#])*)"
-    rb"|(?:patch|attr|import_module|importorskip)\(\s*[\"']([\w.]+)"
-)
-WORD = re.compile(r"\w+")
 
 
 class Selection:
     def __init__(self, install: Install, libraries: Libraries) -> None:
-        self._own = _own_files(install, libraries)
-        self._importers = defaultdict(list)
-        for path in self._own:
-            for word in _imported_words(path, install.tree.read(path)):
-                self._importers[word].append(path)
-        importing = {path for top in libraries.tops for path in self._importers[top]}
-        self.direct = sorted(importing | self._own.intersection(libraries.edited))
-        self.affected = sorted(self.importing([*self.direct, *libraries.edited]))
-
-    def importing(self, paths: list[str]) -> set[str]:
-        """These files, and those that may import them at any remove."""
-        queue = list(paths)
-        found, followed = set(queue), set()
-        for path in queue:
-            name = posixpath.basename(path.removesuffix(".py").removesuffix("/__init__"))
-            if name not in followed:
-                followed.add(name)
-                queue += set(self._importers[name]) - found
-                found.update(self._importers[name])
-        return found & self._own
+        own = _own_files(install, libraries)
+        graph = ImportGraph(install.tree, own)
+        self.importing = graph.importing
+        self.direct = sorted(graph.naming(libraries.tops) | own.intersection(libraries.edited))
+        self.affected = sorted(graph.importing([*self.direct, *libraries.edited]))
 
 
 def source_folders(install: Install) -> set[str]:
@@ -72,16 +51,6 @@ def _node(fields: dict[str, Any]) -> Any:
     name = fields.pop("_type")
     kind = getattr(ast, name, None) or type(name, (ast.AST,), {"_fields": tuple(fields)})
     return kind(**fields)
-
-
-@lru_cache(maxsize=20_000)
-def _imported_words(path: str, source: bytes) -> set[str]:
-    words = set()
-    for match in IMPORT.finditer(source):
-        words.update(WORD.findall(b" ".join(filter(None, match.groups())).decode(errors="replace")))
-        if match[1] and not match[1].strip(b"."):
-            words.update(path.split("/")[: -len(match[1])][-1:])
-    return words
 
 
 def _own_files(install: Install, libraries: Libraries) -> set[str]:
