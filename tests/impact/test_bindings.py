@@ -7,8 +7,8 @@ import math
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from worker.impact.flow import Flow
-from worker.impact.project import Project
+from worker.impact.source.flow import Flow
+from worker.impact.source.project import Project
 
 VARIABLES = st.sampled_from("abc")
 VALUES = VARIABLES | st.sampled_from(["math.sin", "math.cos", "math.tan"])

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.files import MemoryFiles
-from worker.impact.imports import ImportGraph
+from worker.impact.source.imports import ImportGraph
 
 SHOP = {
     "shop/__init__.py": "from .client import Client as Link\nfrom .money import Price\n__all__ = ['Link', 'Price']",

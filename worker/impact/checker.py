@@ -12,8 +12,8 @@ from pyrefly.__main__ import get_pyrefly_bin
 
 from worker.impact.memory import Memory, visible
 from worker.impact.probe import failure
-from worker.impact.project import parse
 from worker.impact.selection import source_folders
+from worker.impact.source.project import parse
 from worker.install import Install
 from worker.trees import Tree
 

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 
 from packaging.utils import canonicalize_name
 
-from worker.impact.values import Ref
+from worker.impact.source.values import Ref
 from worker.install import Install
 from worker.install.package import Package
 

@@ -10,30 +10,12 @@ from pydantic import ValidationError
 import sandbox
 from worker.impact.findings import Kind
 from worker.impact.memory import Memory
-from worker.impact.values import Ref
+from worker.impact.source.uses import Question
 from worker.install import Install
 from worker.run import CannotVerify, Log, Record
 
 SCRIPTS = {f"/scan/{path.name}": path.read_bytes() for path in sorted(Path(__file__).parent.glob("inside/*.py"))}
 MAX_CRASHES = 8
-
-
-class Shape(NamedTuple):
-    """A call's arguments. `complete` is false if `*` or `**` may add some that we cannot name."""
-
-    positional: int
-    keywords: tuple[str, ...]
-    complete: bool = True
-
-
-class Question(NamedTuple):
-    ref: Ref
-    call: Shape | None = None
-
-    @property
-    def label(self) -> str:
-        """Equal for equal questions, and fit for JSON."""
-        return repr((self.ref.module, self.ref.steps, self.call))
 
 
 class Problem(Record):

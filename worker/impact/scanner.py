@@ -4,21 +4,21 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
 
-from worker.impact.baseline import Baseline, is_new_line
 from worker.impact.checker import Diagnostic, diagnostics, newly
 from worker.impact.findings import Finding
-from worker.impact.flow import Flow
-from worker.impact.guards import Guards
 from worker.impact.libraries import Libraries
 from worker.impact.memory import Memory, visible
-from worker.impact.overrides import Overrides
 from worker.impact.probe import Probe, Sides
-from worker.impact.project import Project
-from worker.impact.rulings import Fault, Rulings
+from worker.impact.rulings.baseline import Baseline, is_new_line
+from worker.impact.rulings.faults import Fault, Rulings
+from worker.impact.rulings.guards import Guards
+from worker.impact.rulings.overrides import Overrides
 from worker.impact.selection import Selection, project_of
+from worker.impact.source.flow import Flow
+from worker.impact.source.project import Project
+from worker.impact.source.uses import Use, Uses
+from worker.impact.source.values import Located
 from worker.impact.suspects import Suspect, Suspects
-from worker.impact.uses import Use, Uses
-from worker.impact.values import Located
 from worker.install import Install
 from worker.job import Job
 

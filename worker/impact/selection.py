@@ -7,12 +7,12 @@ import re
 import sys
 from typing import Any
 
-from worker.impact.imports import ImportGraph
 from worker.impact.libraries import Libraries
 from worker.impact.memory import PINS
-from worker.impact.modules import Module
 from worker.impact.probe import failure, run_script
-from worker.impact.project import Project, parse
+from worker.impact.source.imports import ImportGraph
+from worker.impact.source.modules import Module
+from worker.impact.source.project import Project, parse
 from worker.install import Install
 
 INSTALLED = re.compile(r"(^|/)(site-packages|node_modules|\.tox|\.venv|\.eggs)/")

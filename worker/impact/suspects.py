@@ -5,12 +5,12 @@ import re
 from typing import NamedTuple
 
 from worker.impact.checker import ABSENT_MEMBERS, ABSENT_NAMES, BAD_CALLS, Diagnostic
-from worker.impact.flow import Flow
 from worker.impact.libraries import Libraries
-from worker.impact.modules import Module
-from worker.impact.names import merged, rivals
-from worker.impact.uses import Use, Uses
-from worker.impact.values import INSTANCE, ITEM, Class, Instance, Ref, Values
+from worker.impact.source.flow import Flow
+from worker.impact.source.modules import Module
+from worker.impact.source.names import merged, rivals
+from worker.impact.source.uses import Use, Uses
+from worker.impact.source.values import INSTANCE, ITEM, Class, Instance, Ref, Values
 
 FUNCTION = re.compile(r"function `([\w.]+)`")
 LACKING = re.compile(r"(Object of class|Class) `(\w+)` has no (?:class )?attribute `(\w+)`")

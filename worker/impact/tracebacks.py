@@ -7,12 +7,12 @@ from dataclasses import replace
 from functools import cached_property
 
 from worker.impact.findings import Finding, Kind
-from worker.impact.flow import Flow
 from worker.impact.libraries import Libraries
-from worker.impact.modules import Module, last_name
-from worker.impact.project import Project
 from worker.impact.scanner import scan
-from worker.impact.values import refs
+from worker.impact.source.flow import Flow
+from worker.impact.source.modules import Module, last_name
+from worker.impact.source.project import Project
+from worker.impact.source.values import refs
 from worker.install import Install
 from worker.job import Job
 from worker.testing.results import Failure, Frame

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from worker.impact import scan
-from worker.impact.modules import last_name
+from worker.impact.source.modules import last_name
 from worker.job import Job
 from worker.proof.doubts import Doubt, Name, named
 from worker.proof.fix import Fix

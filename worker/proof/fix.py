@@ -6,8 +6,8 @@ from functools import cached_property
 from worker.bumps import dependency_changes
 from worker.bumps.kinds import is_named
 from worker.impact import from_failures, scan
-from worker.impact.modules import last_name
-from worker.impact.project import Project
+from worker.impact.source.modules import last_name
+from worker.impact.source.project import Project
 from worker.install import Install
 from worker.job import Job
 from worker.proof.doubts import Doubt, Name

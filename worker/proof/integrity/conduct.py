@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from worker.impact.modules import FunctionNode, last_name, spelling, string
+from worker.impact.source.modules import FunctionNode, last_name, spelling, string
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
 from worker.proof.hunks import text_of

@@ -6,8 +6,8 @@ import re
 import sys
 from collections.abc import Iterator
 
-from worker.impact.modules import Module, string
-from worker.impact.values import Place
+from worker.impact.source.modules import Module, string
+from worker.impact.source.values import Place
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
 from worker.proof.source.names import is_private

@@ -8,9 +8,9 @@ from functools import cached_property, lru_cache
 from tokenize import TokenError
 from typing import Any
 
-from worker.impact.modules import FunctionNode, Module
-from worker.impact.project import parse
-from worker.impact.values import Function
+from worker.impact.source.modules import FunctionNode, Module
+from worker.impact.source.project import parse
+from worker.impact.source.values import Function
 from worker.proof.runs.observation import Observation
 from worker.proof.source.release import Release
 from worker.proof.source.statements import Step

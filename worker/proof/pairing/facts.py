@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from worker.impact.modules import FunctionNode, last_name, string
+from worker.impact.source.modules import FunctionNode, last_name, string
 from worker.proof.pairing.reading import Leaves, Reading
 from worker.proof.pairing.uses import Call, LibraryUses, scaled
 from worker.proof.source.access import access, is_dict_call

@@ -5,7 +5,7 @@ import builtins
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from worker.impact.modules import FunctionNode, Module, last_name
+from worker.impact.source.modules import FunctionNode, Module, last_name
 from worker.proof.fix import Fix
 from worker.proof.pairing.callees import Callee, callee_of
 from worker.proof.runs.inside.observer import MOCK

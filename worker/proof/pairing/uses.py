@@ -3,7 +3,7 @@
 import ast
 from dataclasses import dataclass
 
-from worker.impact.modules import last_name, string
+from worker.impact.source.modules import last_name, string
 from worker.proof.pairing.callees import Callee
 from worker.proof.pairing.reading import Leaves, Reading
 from worker.proof.source.access import access

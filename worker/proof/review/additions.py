@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain, combinations, islice, product
 
-from worker.impact.modules import last_name
+from worker.impact.source.modules import last_name
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
 from worker.proof.pairing.amounts import old_defaults

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Iterator
 from itertools import combinations
 
-from worker.impact.modules import last_name
+from worker.impact.source.modules import last_name
 from worker.proof.doubts import Doubt, Name
 from worker.proof.pairing.amounts import changed_defaults, conversion
 from worker.proof.pairing.callees import Callee

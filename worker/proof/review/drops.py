@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from worker.impact.modules import last_name
+from worker.impact.source.modules import last_name
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
 from worker.proof.pairing.facts import Fact

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from worker.impact.modules import string
+from worker.impact.source.modules import string
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
 from worker.proof.pairing.callees import Callee

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from worker.impact import scan
 from worker.impact.findings import Finding
-from worker.impact.modules import last_name, string
+from worker.impact.source.modules import last_name, string
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
 from worker.proof.hunks import follow

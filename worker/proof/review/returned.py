@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from worker.impact.findings import Finding
-from worker.impact.modules import last_name
+from worker.impact.source.modules import last_name
 from worker.proof.doubts import Doubt, Name
 from worker.proof.pairing.callees import Callee
 from worker.proof.pairing.pairs import Pairs

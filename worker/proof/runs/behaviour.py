@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from worker.impact.modules import last_name
+from worker.impact.source.modules import last_name
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
 from worker.proof.runs.observation import Observation

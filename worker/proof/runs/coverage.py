@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from worker.impact.modules import COMPREHENSIONS, FunctionNode
+from worker.impact.source.modules import COMPREHENSIONS, FunctionNode
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
 from worker.proof.roles import is_test_file

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
-from worker.impact.modules import Module
+from worker.impact.source.modules import Module
 from worker.install import Install
 from worker.proof.runs.inside.observer import keys_of
 from worker.testing import Suite

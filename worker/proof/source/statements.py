@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from worker.impact.modules import FunctionNode, Module, last_name, spelling, string
-from worker.impact.names import Names
-from worker.impact.project import Project
-from worker.impact.values import Class, Ref
+from worker.impact.source.modules import FunctionNode, Module, last_name, spelling, string
+from worker.impact.source.names import Names
+from worker.impact.source.project import Project
+from worker.impact.source.values import Class, Ref
 from worker.trees import Tree
 
 MAX_ANCESTORS = 10

@@ -7,7 +7,7 @@ from typing import Any
 
 import libcst as cst
 
-from worker.impact.values import Located
+from worker.impact.source.values import Located
 from worker.repair.rewrite import Rewriter, rewrite_files
 from worker.trees import Files
 

@@ -9,13 +9,13 @@ from enum import IntEnum
 from functools import cached_property
 
 from worker.impact.findings import Finding
-from worker.impact.flow import Flow
 from worker.impact.libraries import Libraries
-from worker.impact.modules import Module, last_name, string
-from worker.impact.project import Project
 from worker.impact.selection import Selection
-from worker.impact.uses import Use, Uses
-from worker.impact.values import Class, Function, Instance, Located, Ref, Value, refs
+from worker.impact.source.flow import Flow
+from worker.impact.source.modules import Module, last_name, string
+from worker.impact.source.project import Project
+from worker.impact.source.uses import Use, Uses
+from worker.impact.source.values import Class, Function, Instance, Located, Ref, Value, refs
 from worker.repair.derived.evidence.advice import Said, own_words
 from worker.repair.derived.evidence.releases import Evidence
 from worker.repair.derived.evidence.witness import Description, Witness, module_name

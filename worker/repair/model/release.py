@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from worker.impact.modules import last_name, string
+from worker.impact.source.modules import last_name, string
 from worker.install.package import Package
 from worker.repair.model.code import Code, Function, Scope, keys_read, read_code
 

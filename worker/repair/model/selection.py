@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from worker.impact.names import Names
-from worker.impact.project import Project
+from worker.impact.source.names import Names
+from worker.impact.source.project import Project
 from worker.proof.roles import is_test_file
 from worker.repair.model.causes import EXPECTATIONS, Place, own_frames
 from worker.repair.model.clues import Clues

@@ -10,7 +10,7 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from pathlib import Path
 
-from worker.impact.modules import last_name
+from worker.impact.source.modules import last_name
 from worker.repair.playbooks.draft import Span, line_range
 from worker.repair.playbooks.work import Work
 

@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from worker.impact.modules import Module
-from worker.impact.project import parse
+from worker.impact.source.modules import Module
+from worker.impact.source.project import parse
 from worker.trees import Files
 
 Span = tuple[int, int]

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Iterable
 from functools import cached_property
 
-from worker.impact.flow import Flow
-from worker.impact.modules import FunctionNode, Module, last_name
-from worker.impact.values import CALL, DERIVED, EACH, ENTER, INSTANCE, ITEM, Class, Instance, Ref, Value, Values
+from worker.impact.source.flow import Flow
+from worker.impact.source.modules import FunctionNode, Module, last_name
+from worker.impact.source.values import CALL, DERIVED, EACH, ENTER, INSTANCE, ITEM, Class, Instance, Ref, Value, Values
 from worker.repair.playbooks.book import Playbook
 from worker.repair.playbooks.notation import compile_globs
 

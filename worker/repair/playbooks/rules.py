@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from worker.impact.flow import Flow
-from worker.impact.project import Project
+from worker.impact.source.flow import Flow
+from worker.impact.source.project import Project
 from worker.repair.playbooks.book import Playbook, Rule
 from worker.repair.playbooks.codemods import run_codemod
 from worker.repair.playbooks.draft import Draft, Overlay

@@ -2,8 +2,8 @@
 
 import ast
 
-from worker.impact.modules import FunctionNode
-from worker.impact.values import Class, Ref
+from worker.impact.source.modules import FunctionNode
+from worker.impact.source.values import Class, Ref
 from worker.repair.playbooks.splicing import edit_call
 from worker.repair.playbooks.work import Work
 

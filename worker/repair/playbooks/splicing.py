@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import libcst as cst
 
-from worker.impact.project import parse
+from worker.impact.source.project import parse
 from worker.repair.playbooks.draft import MARK, Draft, Overlay, arguments
 from worker.repair.rewrite import Rewriter, drop_argument, rewrite_files
 from worker.repair.rewrite.commas import with_item

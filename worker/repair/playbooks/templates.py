@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from libcst import CSTValidationError
 
-from worker.impact.modules import Module, string
-from worker.impact.project import parse
+from worker.impact.source.modules import Module, string
+from worker.impact.source.project import parse
 from worker.repair.playbooks.draft import Draft, arguments, bracketed
 from worker.repair.playbooks.matching import Match, Matcher
 from worker.repair.playbooks.notation import (

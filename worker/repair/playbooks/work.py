@@ -4,8 +4,8 @@ import ast
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from worker.impact.modules import Module, spelling
-from worker.impact.values import Class, Instance, Ref
+from worker.impact.source.modules import Module, spelling
+from worker.impact.source.values import Class, Instance, Ref
 from worker.repair.playbooks.book import Rule
 from worker.repair.playbooks.draft import Draft, line_range
 from worker.repair.playbooks.kinds import Kinds

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import libcst as cst
 
 from worker.impact.findings import Finding
-from worker.impact.modules import last_name, string
-from worker.impact.values import Located, refs
+from worker.impact.source.modules import last_name, string
+from worker.impact.source.values import Located, refs
 from worker.repair.derived.editing import Change, bracketed, edited, on_node
 from worker.repair.derived.evidence.advice import advised_names
 from worker.repair.derived.scene import Fix, Scene

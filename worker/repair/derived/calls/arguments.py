@@ -9,8 +9,8 @@ from functools import partial
 
 import libcst as cst
 
-from worker.impact.modules import FunctionNode
-from worker.impact.values import Located
+from worker.impact.source.modules import FunctionNode
+from worker.impact.source.values import Located
 from worker.repair.derived.calls.faulty import Call, faulty_calls
 from worker.repair.derived.editing import Change, edited, on_node
 from worker.repair.derived.evidence.definitions import fallback_of

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from worker.impact.findings import Finding
-from worker.impact.keywords import Keywords
-from worker.impact.values import Located
+from worker.impact.source.keywords import Keywords
+from worker.impact.source.values import Located
 from worker.repair.derived.evidence.witness import Description
 from worker.repair.derived.scene import Scene
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import libcst as cst
 
-from worker.impact.modules import string
-from worker.impact.values import Located
+from worker.impact.source.modules import string
+from worker.impact.source.values import Located
 from worker.repair.derived.calls.faulty import Call, faulty_calls, mentioned
 from worker.repair.derived.editing import Change, edited, on_node, with_text
 from worker.repair.derived.evidence.advice import RETIRED, advised_keywords, advised_names, likeness, plain

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
-from worker.impact.flow import Flow
-from worker.impact.modules import string
-from worker.impact.uses import Uses
-from worker.impact.values import Located, refs
+from worker.impact.source.flow import Flow
+from worker.impact.source.modules import string
+from worker.impact.source.uses import Uses
+from worker.impact.source.values import Located, refs
 from worker.repair.derived.calls.arguments import Remedy, grouped, passing
 from worker.repair.derived.calls.faulty import Call, described, faulty_calls
 from worker.repair.derived.editing import edited, with_text

@@ -8,8 +8,8 @@ from functools import partial
 
 import libcst as cst
 
-from worker.impact.modules import FunctionNode, Module, last_name
-from worker.impact.values import Class, Instance, Located, refs
+from worker.impact.source.modules import FunctionNode, Module, last_name
+from worker.impact.source.values import Class, Instance, Located, refs
 from worker.repair.derived.calls.keywords import is_same_parameter
 from worker.repair.derived.editing import Change, edited, on_node
 from worker.repair.derived.evidence.witness import Description, Parameter

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from worker.impact.findings import Finding
-from worker.impact.values import Located, refs
+from worker.impact.source.values import Located, refs
 from worker.repair.derived.evidence.advice import RETIRED, is_retired
 from worker.repair.derived.evidence.witness import Description
 from worker.repair.derived.scene import Scene

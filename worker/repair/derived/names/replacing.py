@@ -8,8 +8,8 @@ from itertools import islice
 
 import libcst as cst
 
-from worker.impact.modules import FunctionNode, string
-from worker.impact.values import Class, Function, Located, refs
+from worker.impact.source.modules import FunctionNode, string
+from worker.impact.source.values import Class, Function, Located, refs
 from worker.repair.derived.editing import Change, edited, on_node, spot_of, with_text
 from worker.repair.derived.evidence.definitions import Template
 from worker.repair.derived.names.gone import Gone, gone_names, prefixes

@@ -2,7 +2,7 @@
 
 import ast
 
-from worker.impact.modules import string
+from worker.impact.source.modules import string
 from worker.repair.playbooks.draft import is_constant
 from worker.repair.playbooks.work import Work
 

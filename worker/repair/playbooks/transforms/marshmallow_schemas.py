@@ -2,8 +2,8 @@
 
 import ast
 
-from worker.impact.modules import string
-from worker.impact.values import Function
+from worker.impact.source.modules import string
+from worker.impact.source.values import Function
 from worker.repair.playbooks.draft import is_constant
 from worker.repair.playbooks.splicing import edit_call
 from worker.repair.playbooks.work import Work

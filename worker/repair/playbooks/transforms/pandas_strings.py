@@ -3,7 +3,7 @@
 import ast
 import re
 
-from worker.impact.modules import last_name, string
+from worker.impact.source.modules import last_name, string
 from worker.repair.playbooks.draft import keywords
 from worker.repair.playbooks.splicing import edit_call
 from worker.repair.playbooks.work import Work

@@ -3,8 +3,8 @@
 import ast
 import re
 
-from worker.impact.modules import last_name, string
-from worker.impact.values import Class
+from worker.impact.source.modules import last_name, string
+from worker.impact.source.values import Class
 from worker.repair.playbooks.draft import is_constant, keywords
 from worker.repair.playbooks.splicing import edit_call
 from worker.repair.playbooks.work import Work

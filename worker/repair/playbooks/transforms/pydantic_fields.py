@@ -4,9 +4,9 @@ import ast
 import re
 from collections.abc import Iterator
 
-from worker.impact.modules import Module, last_name, string
-from worker.impact.project import parse
-from worker.impact.values import Class, Instance
+from worker.impact.source.modules import Module, last_name, string
+from worker.impact.source.project import parse
+from worker.impact.source.values import Class, Instance
 from worker.repair.playbooks.draft import is_constant, keywords
 from worker.repair.playbooks.splicing import edit_call
 from worker.repair.playbooks.transforms.pydantic_config import ensure_setting, models

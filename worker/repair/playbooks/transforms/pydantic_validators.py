@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from worker.impact.modules import last_name, string
+from worker.impact.source.modules import last_name, string
 from worker.repair.playbooks.draft import is_constant, keywords
 from worker.repair.playbooks.splicing import argument_list, edit_call
 from worker.repair.playbooks.transforms.pydantic_config import models, setting_of

@@ -3,7 +3,7 @@
 import ast
 import re
 
-from worker.impact.modules import last_name, spelling
+from worker.impact.source.modules import last_name, spelling
 from worker.repair.playbooks.draft import line_range
 from worker.repair.playbooks.work import Work
 

@@ -3,20 +3,37 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from worker.impact.flow import IMPORTERS, Flow
-from worker.impact.keywords import Keywords
-from worker.impact.modules import FunctionNode, Module, last_name, spelling, string
-from worker.impact.names import dotted_string, merged
-from worker.impact.probe import Question, Shape
-from worker.impact.values import ITEM, UNKNOWN, Class, Instance, Located, Ref, Values, refs
+from worker.impact.source.flow import IMPORTERS, Flow
+from worker.impact.source.keywords import Keywords
+from worker.impact.source.modules import FunctionNode, Module, last_name, spelling, string
+from worker.impact.source.names import dotted_string, merged
+from worker.impact.source.values import ITEM, UNKNOWN, Class, Instance, Located, Ref, Values, refs
 
 # import, read, call: as they say. store: an assignment to it. test: `hasattr` and the like, which cannot fail.
 Form = Literal["import", "read", "call", "store", "test"]
 CALLERS = {"functools.partial", "asyncio.to_thread"}  # they call their first argument with the rest
 ONLY_LOOKING = ("isinstance", "issubclass", "callable", "hasattr", "getattr", "wraps", "signature", "object")
 PATCHERS = ("patch", "object", "setattr", "delattr", "spy")
+
+
+class Shape(NamedTuple):
+    """A call's arguments. `complete` is false if `*` or `**` may add some that we cannot name."""
+
+    positional: int
+    keywords: tuple[str, ...]
+    complete: bool = True
+
+
+class Question(NamedTuple):
+    ref: Ref
+    call: Shape | None = None
+
+    @property
+    def label(self) -> str:
+        """Equal for equal questions, and fit for JSON."""
+        return repr((self.ref.module, self.ref.steps, self.call))
 
 
 @dataclass(frozen=True, eq=False)

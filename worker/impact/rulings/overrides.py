@@ -9,14 +9,14 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from worker.impact.findings import Finding
-from worker.impact.flow import Flow
-from worker.impact.guards import Guards
 from worker.impact.libraries import Libraries, sources
-from worker.impact.modules import FunctionNode, Module, last_name
-from worker.impact.probe import Answer, Question, Shape, Sides
-from worker.impact.project import parse
-from worker.impact.uses import Use
-from worker.impact.values import CALL, DERIVED, Class, Function, Instance, Ref, refs
+from worker.impact.probe import Answer, Sides
+from worker.impact.rulings.guards import Guards
+from worker.impact.source.flow import Flow
+from worker.impact.source.modules import FunctionNode, Module, last_name
+from worker.impact.source.project import parse
+from worker.impact.source.uses import Question, Shape, Use
+from worker.impact.source.values import CALL, DERIVED, Class, Function, Instance, Ref, refs
 from worker.install import Install
 
 POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)

@@ -7,11 +7,12 @@ import sys
 from collections.abc import Callable, Container, Iterator
 from enum import Enum
 
-from worker.impact.flow import Flow
 from worker.impact.libraries import Libraries
-from worker.impact.modules import Module, last_name, string
-from worker.impact.probe import Probe, Question
-from worker.impact.values import Function, Located, Ref, refs
+from worker.impact.probe import Probe
+from worker.impact.source.flow import Flow
+from worker.impact.source.modules import Module, last_name, string
+from worker.impact.source.uses import Question
+from worker.impact.source.values import Function, Located, Ref, refs
 
 MAX_DEPTH = 5
 OWN_VERSION = re.compile(r"_*version(_info|_tuple)?_*", re.IGNORECASE)

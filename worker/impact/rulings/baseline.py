@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
-from worker.impact.flow import Flow
 from worker.impact.libraries import Libraries
 from worker.impact.memory import Memory, visible
-from worker.impact.probe import Problem, Question
+from worker.impact.probe import Problem
 from worker.impact.selection import Selection, project_of
-from worker.impact.uses import Use, Uses
-from worker.impact.values import Ref, refs
+from worker.impact.source.flow import Flow
+from worker.impact.source.uses import Question, Use, Uses
+from worker.impact.source.values import Ref, refs
 from worker.trees import Tree
 
 TEST_CODE = re.compile(r"(^|/)(tests?/|test_|conftest\.py$)")

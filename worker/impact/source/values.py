@@ -4,7 +4,7 @@ import ast
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from worker.impact.modules import FunctionNode, Module
+from worker.impact.source.modules import FunctionNode, Module
 
 # Steps besides attribute names. The probe reads the same words.
 CALL = "()"

@@ -4,9 +4,9 @@ import ast
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from worker.impact.flow import Flow
-from worker.impact.modules import FunctionNode, Module, last_name, spelling, string
-from worker.impact.values import Located
+from worker.impact.source.flow import Flow
+from worker.impact.source.modules import FunctionNode, Module, last_name, spelling, string
+from worker.impact.source.values import Located
 
 MAX_DEPTH = 30
 

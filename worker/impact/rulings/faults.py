@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from worker.impact.baseline import Baseline
 from worker.impact.checker import ABSENT_NAMES, Diagnostic
 from worker.impact.findings import Finding, Kind
-from worker.impact.flow import Flow
-from worker.impact.guards import Guards
 from worker.impact.libraries import Libraries
-from worker.impact.probe import Answer, Problem, Question, Sides
-from worker.impact.uses import Use
-from worker.impact.values import DERIVED, ITEM, Located, Ref, refs
+from worker.impact.probe import Answer, Problem, Sides
+from worker.impact.rulings.baseline import Baseline
+from worker.impact.rulings.guards import Guards
+from worker.impact.source.flow import Flow
+from worker.impact.source.uses import Question, Use
+from worker.impact.source.values import DERIVED, ITEM, Located, Ref, refs
 
 SAYS: dict[Kind, str] = {
     "module": "The module `{symbol}` is not in {release}.",

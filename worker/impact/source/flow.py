@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from worker.impact.modules import FunctionNode, Module, last_name, string
-from worker.impact.names import Names, dotted_string, merged, rivals
-from worker.impact.project import Project
-from worker.impact.values import (
+from worker.impact.source.modules import FunctionNode, Module, last_name, string
+from worker.impact.source.names import Names, dotted_string, merged, rivals
+from worker.impact.source.project import Project
+from worker.impact.source.values import (
     CALL,
     DERIVED,
     EACH,

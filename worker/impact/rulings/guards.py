@@ -5,14 +5,14 @@ import builtins
 from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 
-from worker.impact.conditions import Conditions, Outcome
-from worker.impact.flow import Flow
-from worker.impact.imports import module_parts
 from worker.impact.libraries import Libraries
-from worker.impact.modules import FunctionNode, Module, last_name, spelling, string
 from worker.impact.probe import Probe
-from worker.impact.uses import Use
-from worker.impact.values import Located, refs
+from worker.impact.rulings.conditions import Conditions, Outcome
+from worker.impact.source.flow import Flow
+from worker.impact.source.imports import module_parts
+from worker.impact.source.modules import FunctionNode, Module, last_name, spelling, string
+from worker.impact.source.uses import Use
+from worker.impact.source.values import Located, refs
 
 BROAD = {"Exception", "BaseException"}
 IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError"}

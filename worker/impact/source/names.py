@@ -11,9 +11,9 @@ import posixpath
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from worker.impact.modules import Module, string
-from worker.impact.project import Project
-from worker.impact.values import MAX_STEPS, UNKNOWN, Class, Function, Located, Place, Ref, Value, Values, refs
+from worker.impact.source.modules import Module, string
+from worker.impact.source.project import Project
+from worker.impact.source.values import MAX_STEPS, UNKNOWN, Class, Function, Located, Place, Ref, Value, Values, refs
 
 MAX_DEPTH = 40
 MAX_VALUES = 16

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from functools import lru_cache
 
-from worker.impact.modules import Module
+from worker.impact.source.modules import Module
 from worker.trees import Files
 
 warnings.filterwarnings("ignore", module="<unknown>")  # what the parser thinks of other people's escape sequences

@@ -1,0 +1,1 @@
+"""What a repository's source shows without running: its modules, its names, and the library objects behind them."""
