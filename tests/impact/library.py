@@ -183,6 +183,21 @@ def __getattr__(name):
     raise AttributeError(f"module 'acme' has no attribute {name!r}")
 
 
+class Box(abc.ABC):
+    def __class_getitem__(cls, item):
+        return type(cls.__name__, (cls,), {"item": item, "__init__": lambda self, content: None})
+
+    def __init__(self): ...
+
+
+class _Registry(type):
+    pass
+
+
+def make_base():
+    return _Registry("Base", (Box,), {})
+
+
 def _renamed(function):
     @functools.wraps(function)
     def wrapper(*arguments, **options):

@@ -7,7 +7,7 @@ import pytest
 import sandbox
 from tests.impact.library import NEW, OLD, lines, marked
 from tests.kit import as_bytes, bump_repository, open_job
-from worker.impact import checker, from_failures, scan
+from worker.impact import checker, from_failures, scan, still_broken
 from worker.run import CannotVerify
 
 FILES = {
@@ -69,6 +69,8 @@ EDITS = {
     "a package that is not installed": "import acme_extras  # broken\n\ndef fetch(): ...",
     "the old name put back": "import acme\nacme.gone = acme.fresh\n\ndef fetch():\n    return acme.gone()  # broken",
     "a suppression": "import acme\n\ndef fetch():\n    return acme.gone()  # type: ignore  # broken",
+    "a base that its subscript makes": "import acme\nclass Own(acme.Box[int]): ...\nfetch = Own(content=1).item",
+    "a generic base that a call makes": "import acme\nBase = acme.make_base()\nclass Own(Base[int]): ...\nfetch = Own",
     "a syntax error": "import acme  # broken\n\ndef fetch(:",
 }
 
@@ -105,6 +107,20 @@ def test_a_second_scan_starts_no_sandbox(job, monkeypatch):
     first = scan(job, job.new)
     monkeypatch.setattr(sandbox, "run", None)
     assert first and scan(job, job.new) == first
+
+
+def test_a_new_document_needs_no_second_scan(job, monkeypatch):
+    first = scan(job, job.new)
+    old, new = (side.with_tree(side.tree.with_changes({"NEWS.md": b"news"})) for side in (job.old, job.new))
+    monkeypatch.setattr(sandbox, "run", None)
+    assert scan(replace(job, old=old, new=new, head=new.tree), new) == first
+
+
+def test_findings_are_asked_again_of_a_release_without_the_checker(job, monkeypatch):
+    findings = scan(job, job.new)
+    monkeypatch.setattr(checker, "_run", None)
+    assert still_broken(job, job.new, findings)
+    assert not still_broken(job, job.old, findings)
 
 
 def test_files_that_cannot_be_affected_start_no_sandbox(job, monkeypatch):

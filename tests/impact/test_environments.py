@@ -20,15 +20,18 @@ def test_other_packages_that_the_bump_breaks_or_takes_away(tmp_path):
         | wheel("acme", "2.0", {"space/acme/__init__.py": ""})
         | wheel("helper", "1.0", {"aid.py": ""})
         | wheel("plugin", "1.0", {"plugin.py": "from space.acme import gone"}, requires=["acme"])
+        | wheel("borrower", "1.0", {"borrower.py": "import aid"})
         | wheel("neighbour", "1.0", {"space/neighbour.py": ""})
     )
-    code = "import aid\nimport plugin\nfrom space import acme, neighbour\nacme.gone()\n"
-    commit(tmp_path, wheels | requirements("acme==1.0", "plugin==1.0", "neighbour==1.0") | {"app.py": code})
-    commit(tmp_path, requirements("acme==2.0", "plugin==1.0", "neighbour==1.0"), branch="bump")
+    code = "import aid\nimport plugin\nfrom space import acme, neighbour\nacme.gone()\nimport borrower"
+    others = "plugin==1.0", "neighbour==1.0", "borrower==1.0"
+    commit(tmp_path, wheels | requirements("acme==1.0", *others) | {"app.py": code})
+    commit(tmp_path, requirements("acme==2.0", *others), branch="bump")
     assert [(each.line, each.kind, each.package, each.blocking) for each in scanned(tmp_path)] == [
         (1, "module", "helper", True),
         (2, "raises", "acme", True),
         (4, "name", "acme", True),
+        (5, "raises", "helper", True),
     ]
 
 

@@ -96,7 +96,7 @@ class Libraries:
 
     def _dependants(self) -> dict[str, str]:
         """Each affected package, with a changed one that it needs."""
-        needs = {
+        needs: dict[str, set[str]] = {
             name: {canonicalize_name(found[0]) for line in lines if (found := REQUIRED_NAME.match(line))}
             for name in self.new.packages
             for lines in [self.new.installed[name].metadata.get("requires_dist", [])]

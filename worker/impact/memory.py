@@ -4,13 +4,9 @@ import json
 import posixpath
 import re
 from collections.abc import Callable, Collection, Mapping
-from functools import cache
-from pathlib import Path
 from typing import Any
 
-from pyrefly.__main__ import get_pyrefly_bin
-
-from worker.cache import Cache
+from worker.cache import Cache, code_digest
 from worker.install import Install
 from worker.job import Job
 from worker.trees import digest
@@ -25,7 +21,7 @@ class Memory:
 
     def __init__(self, job: Job) -> None:
         self._cache = Cache(job.options.settings, job.options.scope)
-        self._salt = _scanner(), job.options.fresh and job.head.store.folder
+        self._salt = code_digest(), job.options.fresh and job.head.store.folder
 
     def value(self, key: object, make: Callable[[], Any]) -> Any:
         """What `make` gives, after a trip through JSON."""
@@ -51,9 +47,3 @@ def visible(install: Install) -> str:
         if path.endswith(IMPORTABLE) or path not in tree or PINS.search(path)
     ]
     return digest(install.setting, read, sorted(set(map(posixpath.dirname, tree.entries))))
-
-
-@cache
-def _scanner() -> str:
-    code = [path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))]
-    return digest(code, Path(get_pyrefly_bin()).stat().st_size)

@@ -34,20 +34,38 @@ def scan(job: Job, install: Install) -> list[Finding]:
     return [Finding(*row) for row in rows]
 
 
+def still_broken(job: Job, install: Install, findings: Iterable[Finding]) -> bool:
+    """Whether the files of these findings of the bump have a broken line on another release.
+
+    Much cheaper than `scan`, but blind to other files, so only `scan` can say that a release works.
+    """
+    lines = {(each.path, each.line) for each in findings if each.blocking}
+    paths, memory = sorted({path for path, _ in lines}), Memory(job)
+
+    def broken(install: Install, *, with_checker: bool) -> set[tuple[str, int]]:
+        found = _Scan(job, install, memory, paths).findings(with_checker=with_checker)
+        return {(each.path, each.line) for each in found if each.blocking}
+
+    return bool(broken(install, with_checker=not lines <= broken(job.new, with_checker=False)))
+
+
 class _Scan:
-    def __init__(self, job: Job, install: Install, memory: Memory) -> None:
+    """Of every file that the bump can affect, or of `paths` alone."""
+
+    def __init__(self, job: Job, install: Install, memory: Memory, paths: list[str] | None = None) -> None:
         self._job = job
         self._install = install
         self._memory = memory
         self._libraries = Libraries(job.old, install)
         self._selection = Selection(install, self._libraries)
+        self._paths = [path for path in self._selection.affected if paths is None or path in paths]
 
-    def findings(self) -> list[Finding]:
-        libraries, paths = self._libraries, self._selection.affected
+    def findings(self, *, with_checker: bool = True) -> list[Finding]:
+        libraries, paths = self._libraries, self._paths
         if not libraries.changed or not paths:
             return []
         with ThreadPoolExecutor() as pool:
-            checking = pool.submit(self._diagnostics)
+            checking = pool.submit(lambda: self._diagnostics() if with_checker else [])
             project = project_of(self._install, libraries, paths)
             flow = Flow(project, paths)
             finder = Uses(flow, libraries.tops)
@@ -73,7 +91,7 @@ class _Scan:
 
     def _diagnostics(self) -> list[Diagnostic]:
         """After an edit, only the files that it can affect are checked again."""
-        job, install, paths = self._job, self._install, set(self._selection.affected)
+        job, install, paths = self._job, self._install, set(self._paths)
         now = []
         if self._libraries.edited and install.environment == job.new.environment:
             paths = self._selection.importing(self._libraries.edited)
@@ -87,7 +105,7 @@ class _Scan:
         """Imports of other packages and of the standard library that a patch adds, and that may not be there."""
         head, tree = self._job.head, self._install.tree
         for path in self._libraries.edited:
-            if path in self._selection.affected and head.entries.get(path) != tree.entries[path]:
+            if path in self._paths and head.entries.get(path) != tree.entries[path]:
                 module = project.module(path)
                 imports = finder.imports(module) if module else ()
                 yield from (use for use in imports if not finder.matter(use.values) and is_new_line(use, head))
@@ -96,7 +114,7 @@ class _Scan:
         """Python cannot run such a file either. It blocks only if it could before an edit."""
         libraries, old = self._libraries, self._job.old
         for path in self._selection.direct:
-            if project.module(path) is None:
+            if path in self._paths and project.module(path) is None:
                 was_sound = (
                     path in libraries.edited and path in old.tree and project_of(old, libraries, [path]).module(path)
                 )

@@ -10,7 +10,7 @@ from worker.impact.source.flow import Flow
 from worker.impact.source.modules import Module
 from worker.impact.source.names import merged, rivals
 from worker.impact.source.uses import Use, Uses
-from worker.impact.source.values import INSTANCE, ITEM, Class, Instance, Ref, Values
+from worker.impact.source.values import DERIVED, INSTANCE, ITEM, Class, Instance, Ref, Values
 
 FUNCTION = re.compile(r"function `([\w.]+)`")
 LACKING = re.compile(r"(Object of class|Class) `(\w+)` has no (?:class )?attribute `(\w+)`")
@@ -46,8 +46,10 @@ class Suspects:
             call, named = _enclosing_call(module, diagnostic), FUNCTION.search(diagnostic.headline)
             if not call or not named:
                 return None
-            is_unbound = isinstance(call.func, ast.Attribute) and call.func.attr in ("__init__", "__new__")
-            return None if is_unbound else self._uses.call(module, call, self._function(named[1]), call.args)
+            if isinstance(call.func, ast.Attribute) and call.func.attr in ("__init__", "__new__"):
+                return None
+            function = self._function(named[1], is_derived=self._has_subscripted_base(module, call.func))
+            return self._uses.call(module, call, function, call.args)
         if diagnostic.rule in ABSENT_NAMES:
             aliases = [each for each in module.nodes(ast.alias) if module.position(each) >= diagnostic.start]
             if aliases and (found := NOT_IMPORTED.match(text)):
@@ -63,12 +65,20 @@ class Suspects:
                     return Use(module, each, "store" if isinstance(each.ctx, ast.Store) else "read", self._member(text))
         return None
 
-    def _function(self, dotted: str) -> Values:
+    def _has_subscripted_base(self, module: Module, node: ast.AST) -> bool:
+        """`Base[int]` may make a class with another constructor than the one that pyrefly sees in `Base`."""
+        classes = (each for each in self._flow.values(module, node) if isinstance(each, Class))
+        ancestors = (each for cls in classes for each in self._flow.ancestry(cls) if isinstance(each, Class))
+        return any(isinstance(base, ast.Subscript) for each in ancestors for base in each.node.bases)
+
+    def _function(self, dotted: str, is_derived: bool) -> Values:
         ref = self._libraries.split(dotted)
         if not ref or len(ref.steps) != 2:
             return (ref,)
         cls, method = Ref(ref.module, ref.steps[:1]), ref.steps[1]
-        return (cls if method in ("__init__", "__new__") else cls.then(INSTANCE, method),)
+        if method not in ("__init__", "__new__"):
+            return (cls.then(INSTANCE, method),)
+        return (cls.then(DERIVED) if is_derived else cls,)
 
     def _member(self, text: str) -> Values:
         if found := IN_MODULE.match(text):

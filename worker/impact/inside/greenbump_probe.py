@@ -194,7 +194,8 @@ def _as_type(thing: Thing, step: str) -> list[Thing]:
 def _is_made_by_magic(thing: Thing) -> bool:
     """Whether a subclass gets members that neither it nor its bases spell out."""
     cls = thing.cls or thing.value
-    hooked = any("__init_subclass__" in vars(base) for base in cls.__mro__[:-1] if base.__module__ != "typing")
+    bases = [vars(base) for base in cls.__mro__[:-1] if base.__module__ != "typing"]
+    hooked = any("__init_subclass__" in own or python_function(own.get("__class_getitem__")) for own in bases)
     return thing.derived and (hooked or type(cls).__module__ not in ("builtins", "abc"))
 
 

@@ -108,7 +108,7 @@ def instances(hint: Any, module: str, owner: Thing | None = None) -> list[Thing]
     if owner and isinstance(hint, typing.TypeVar) and getattr(owner.cls, "__parameters__", ()) == (hint,):
         return list(owner.arguments[0]) if owner.arguments else UNKNOWN
     cls = origin or hint
-    if not is_class(cls) or cls in (object, type, Any) or hasattr(cls, "__total__"):
+    if not is_class(cls) or cls in (object, Any) or issubclass(cls, type) or hasattr(cls, "__total__"):
         return UNKNOWN
     held = tuple(instances(argument, module, owner) for argument in arguments)
     return [Thing(f"{cls.__module__}.{cls.__qualname__}", cls=cls, arguments=held)]

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, cached_property
 from importlib.util import decode_source
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Node = TypeVar("Node", bound=ast.AST)
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
@@ -185,8 +185,9 @@ def _bound_name(node: ast.AST) -> str | None:
 
 def _children(node: ast.AST) -> list[ast.AST]:
     """In the order of evaluation."""
+    kind: type = type(node)
     children = []
-    for field in _fields(type(node)):
+    for field in _fields(kind):
         value = getattr(node, field, None)
         if isinstance(value, list):
             children += [each for each in value if isinstance(each, ast.AST)]
@@ -196,7 +197,7 @@ def _children(node: ast.AST) -> list[ast.AST]:
 
 
 @cache
-def _fields(kind: type[ast.AST]) -> list[str]:
+def _fields(kind: Any) -> list[str]:
     fields = [field for field in kind._fields if field not in ("ctx", "op", "ops")]
     return sorted(fields, key=lambda field: field != EVALUATED_FIRST.get(kind))
 
