@@ -117,10 +117,15 @@ def test_options_reach_the_request_and_thinking_is_not_taken_for_the_answer(firs
 
 
 def test_asking_to_see_more_costs_no_tools_and_a_doubt_is_passed_on(first_proposal, model):
-    proposal = first_proposal("SHOW currency, acme.label", f"{FIX}REVIEW: fractions of a cent are lost")
-    assert 'return "EUR"' in model.heard() and "text.upper()" in model.heard()
+    proposal = first_proposal("SHOW sign, acme.label", f"{FIX}REVIEW: fractions of a cent are lost")
+    assert "acme.title(text)" in model.heard() and "text.upper()" in model.heard()
     assert "tools" not in model.requests[1]
     assert proposal.doubt == "fractions of a cent are lost"
+
+
+def test_what_it_has_seen_is_not_sent_twice(first_proposal, model):
+    first_proposal("SHOW shop/cart.py, shop/signs.py", FIX)
+    assert "def due(" in model.heard(0) and "def due(" not in model.heard() and "def sign(" in model.heard()
 
 
 def test_a_note_on_the_library_is_no_doubt(first_proposal):
@@ -142,6 +147,8 @@ def test_a_package_that_the_library_does_not_name_is_refused(first_proposal, mod
         ("GREENBUMP_MODEL_OPTIONS", "thinking=off"),
         ("GREENBUMP_MODEL_DOLLARS", "nan"),
         ("OPENAI_BASE_URL", "localhost:8080"),
+        ("OPENAI_BASE_URL", "http://localhost:port/v1"),
+        ("OPENAI_API_KEY", "“pasted”"),
     ],
 )
 def test_a_bad_setting_is_named(monkeypatch, name, value):

@@ -2,6 +2,7 @@
 
 import io
 import tarfile
+import zipfile
 
 import pytest
 from hypothesis import given, settings
@@ -46,6 +47,13 @@ def test_a_member_or_an_example_says_nothing_of_a_class():
     assert texts(log, ["acme.Field"]) == ["- `Field` moved."]
 
 
+def test_credits_labels_and_version_numbers_are_no_guidance():
+    log = "# v2.0\n- Removed the need for change files, which nobody liked to write.\n"
+    log += "## Pull requests merged\n- Remove `send_all`\n"
+    log += "## Removal of `send_all`\n.. _the-label-of-the-section-that-comes-after-this-one:\n"
+    assert texts(log, ["send_all", "optimizer.v2"]) == []
+
+
 def test_the_checklist_covers_each_name_before_it_repeats_one():
     log = "- `send_all` was removed.\n- `send_all` is deprecated.\n- The keyword `max_wait` is now called `timeout`."
     chosen = best(split(Document("url", log), SPAN), ["send_all", "max_wait"], 2)
@@ -66,6 +74,13 @@ def test_a_quote_always_stands_in_the_text_that_was_read(pieces, separator):
     text = separator.join(pieces)
     for passage in best(split(Document("url", text), SPAN), ["send_all"], 5):
         assert quote(passage, ["send_all"]) in " ".join(text.split())
+
+
+def test_an_sdist_that_cannot_be_decompressed_gives_nothing(tmp_path):
+    with zipfile.ZipFile(archive := tmp_path / "acme-2.0.1.zip", "w") as zipped:
+        zipped.writestr("acme-2.0.1/CHANGES.md", "news")
+        zipped.filelist[0].compress_type = 99
+    assert sdist.documents(archive, Links(), SPAN, "url") == []
 
 
 def test_an_sdist_gives_its_own_guides_first_and_nothing_bundled_or_linked(tmp_path):

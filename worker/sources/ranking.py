@@ -15,6 +15,8 @@ TELLS_OF_A_BREAK = re.compile(
     re.IGNORECASE,
 )
 HOUSEKEEPING = re.compile(r"\W*(Fix(e[ds])?|Bump|Typing|BUG|TST|MAINT|DOC)\b")
+LIST_OF_CREDITS = re.compile(r"(merged )?pull requests|contributors", re.IGNORECASE)
+DIRECTIVE = re.compile(r"^\.\. .*", re.MULTILINE)
 EXAMPLE = re.compile(r"```.*?(```|\Z)", re.DOTALL)
 CODE_MARKS = r"(?:(?<=[`.]){0}(?!-){1}|(?<![\w-]){0}(?=[`(=]))"
 
@@ -43,7 +45,7 @@ class Term:
         in_text = bool(self.pattern.search(EXAMPLE.sub("", passage.text)))
         if not (in_text or self._is_prose or self.pattern.search(passage.heading)):
             return 0
-        if not in_text and len(passage.text) < MIN_PASSAGE_CHARACTERS:
+        if not in_text and len(DIRECTIVE.sub("", passage.text)) < MIN_PASSAGE_CHARACTERS:
             return 0
         return (1 if in_text else 0.6) + (0.5 if self.owner and self.owner in text else 0)
 
@@ -89,8 +91,9 @@ def quote(passage: Passage, terms: Sequence[str]) -> str:
 
 
 def _terms(texts: Sequence[str], is_prose: bool) -> list[Term]:
+    """A name such as `v2` is left out, since it would match every heading of that release."""
     terms = (Term(text, is_prose) for text in list(dict.fromkeys(texts))[:MAX_TERMS])
-    return [term for term in terms if len(term.name) > 1]
+    return [term for term in terms if len(term.name) > 1 and not re.fullmatch(r"v?\d+", term.name)]
 
 
 def _merit(passage: Passage) -> float:
@@ -99,7 +102,7 @@ def _merit(passage: Passage) -> float:
 
 
 def _tells_of_a_break(passage: Passage) -> bool:
-    if HOUSEKEEPING.match(passage.text):
+    if HOUSEKEEPING.match(passage.text) or LIST_OF_CREDITS.match(passage.heading):
         return False
     return any(map(TELLS_OF_A_BREAK.search, (passage.heading, passage.text, passage.origin or passage.url)))
 

@@ -16,6 +16,8 @@ MAX_FILE_BYTES = 2 << 20
 MAX_TEXT_BYTES = 16 << 20
 MAX_ARCHIVE_BYTES = 1 << 30
 MAX_MEMBERS = 100_000
+# zipfile raises RuntimeError for a member that is encrypted, or compressed in a way that it does not know.
+DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
 TEXT_SUFFIXES = ("", ".md", ".rst", ".txt", ".markdown")
 # What a package bundles has changelogs too, but they speak of other software.
 FOREIGN = re.compile(r"(^|/)(\.[^/]*|_?vendor[^/]*|third.?party|extern(al)?|subprojects|deps|node_modules|tests?)/")
@@ -25,7 +27,7 @@ GUIDE = re.compile(r"migrat|upgrad|deprecat|porting", re.IGNORECASE)
 
 def documents(archive: Path, links: Links, span: Span, fallback_url: str) -> list[Document]:
     found, size = [], 0
-    with suppress(tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError):  # keep what came before
+    with suppress(*DAMAGE):  # keep what came before
         for path, content in _members(archive, lambda path: _is_guidance(path, span)):
             if (size := size + len(content)) > MAX_TEXT_BYTES:
                 break

@@ -12,9 +12,9 @@ from worker.repair.model.answers import Answer, parse
 from worker.repair.model.chat import Chat
 from worker.repair.model.draft import Draft, Refused
 from worker.repair.model.endpoint import Reply
-from worker.repair.model.evidence import Evidence
+from worker.repair.model.evidence.library import Library
+from worker.repair.model.evidence.request import Evidence
 from worker.repair.model.fallout import Fallout
-from worker.repair.model.library import Library
 from worker.repair.model.packages import vouched_name
 from worker.repair.model.tools import Toolbox, declarations
 from worker.repair.pins import with_package
@@ -114,7 +114,7 @@ class Attempt:
             yield self._proposal()
 
     def _shown(self, answer: Answer, complaint: str) -> str:
-        state = complaint if answer.faults else prompts.APPLIED * bool(answer.edits)
+        state = complaint if answer.faults else prompts.APPLIED if answer.edits else ""
         return "\n".join([*map(self._toolbox.show, answer.wanted[:MAX_SHOWN]), state]).strip()
 
     def _take(self, reply: Reply) -> tuple[Answer, str]:

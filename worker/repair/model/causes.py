@@ -34,14 +34,19 @@ class Cause:
         return {path for path, _ in self.places}
 
     @property
-    def folders(self) -> set[str]:
-        return {posixpath.dirname(each.path) for each in self.findings if each.symbol} - {""}
+    def ties(self) -> set[Hashable]:
+        """Causes that share one of these rest on the same code, or are likely one break that shows in two places."""
+        folders = {posixpath.dirname(each.path) for each in self.findings if each.symbol} - {""}
+        failures = filter(None, self.examples.values())
+        errors = {(self.package, "" if each.kind in EXPECTATIONS else each.message[:200]) for each in failures}
+        return {*self.paths, *folders, *errors}
 
     @property
     def examples(self) -> dict[str, Failure | None]:
         """One test for each distinct error."""
         firsts = {signature(failure): test for test, failure in reversed(self.tests.items())}
-        return {test: failure for test, failure in self.tests.items() if test in firsts.values()}
+        chosen = set(firsts.values())
+        return {test: failure for test, failure in self.tests.items() if test in chosen}
 
     @property
     def title(self) -> str:
@@ -75,12 +80,10 @@ def causes_of(situation: Situation) -> list[Cause]:
 
 
 def batch_from(causes: list[Cause]) -> list[Cause]:
-    """The first cause and those in the same files: they share their code, so asking apart would send it twice.
-
-    Named breaks in one folder go together too, since the fix of one often rests on the code of another.
-    """
+    """The first cause and those tied to it. Asking apart would send their code, or find their fix, twice."""
     first, *others = causes
-    return [first, *(each for each in others if each.paths & first.paths or each.folders & first.folders)][:MAX_BATCH]
+    ties = first.ties
+    return [first, *(each for each in others if each.ties & ties)][:MAX_BATCH]
 
 
 def own_frames(failure: Failure | None, tree: Tree) -> list[Frame]:

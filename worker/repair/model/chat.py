@@ -16,7 +16,7 @@ MAX_WAIT_SECONDS = 60
 CHARACTERS_PER_TOKEN = 3  # code runs nearer four, so a cap errs towards stopping early
 
 
-class Line:
+class Caller:
     """What all the conversations of a repair share."""
 
     def __init__(self, job: Job, settings: ModelSettings) -> None:
@@ -65,12 +65,12 @@ class Line:
 
 
 class Chat:
-    def __init__(self, line: Line, model: str, instructions: str) -> None:
+    def __init__(self, caller: Caller, model: str, instructions: str) -> None:
         self.model = model
         self.messages: list[Message] = [{"role": "system", "content": instructions}]
         self.recorded = 0  # how many of the messages the transcript holds already
         self.underestimate = 0  # by how many tokens the server's last count exceeded our guess
-        self._line = line
+        self._caller = caller
 
     def say(self, text: str) -> None:
         self.messages.append({"role": "user", "content": masked(text)})
@@ -79,7 +79,7 @@ class Chat:
         self.messages.append({"role": "tool", "tool_call_id": call_id, "content": masked(text)})
 
     def ask(self, purpose: str, tools: Sequence[Message] = ()) -> Reply:
-        reply = self._line.send(self, purpose, tools)
+        reply = self._caller.send(self, purpose, tools)
         self.messages.append(reply.message)
         self.recorded += 1
         return reply

@@ -150,6 +150,6 @@ class Endpoint:
 
 def probe(settings: ModelSettings, model: str) -> None:
     """Raises `EndpointError` unless the model answers a tiny request."""
-    Endpoint(settings).complete(
-        model, [{"role": "user", "content": "Say OK."}], (), 16, min(settings.model_timeout, 60)
-    )
+    # A reasoning model answers 400 if its limit leaves no room to think.
+    limit, seconds = min(settings.model_reply_tokens, 1000), min(settings.model_timeout, 60)
+    Endpoint(settings).complete(model, [{"role": "user", "content": "Say OK."}], (), limit, seconds)

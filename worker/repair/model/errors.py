@@ -9,6 +9,7 @@ from worker.repair.model.code import read_code
 from worker.repair.standing import signature
 from worker.testing.results import Failure, Frame
 
+HEADLINE_CHARACTERS = 200
 MESSAGE_CHARACTERS = 600
 DIFFERENCE_CHARACTERS = 1000
 OUTPUT_CHARACTERS = 900
@@ -44,6 +45,10 @@ def describe(failure: Failure | None, install: Install, said: set[str]) -> str:
     new = ["the same error" if error in said else error, *(line for line in lines if line not in said)]
     said.update([error, *lines])
     return "\n".join(new)
+
+
+def headline(failure: Failure) -> str:
+    return f"{failure.kind}: {' '.join(NOISE.sub('', failure.message).split())[:HEADLINE_CHARACTERS]}"
 
 
 def distinct_errors(lost: Mapping[str, Failure | None], install: Install, limit: int = MAX_ERRORS) -> str:

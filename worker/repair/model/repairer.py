@@ -8,10 +8,10 @@ from worker.job import Job
 from worker.repair.model.attempt import Attempt
 from worker.repair.model.budget import CapReached
 from worker.repair.model.causes import Cause, batch_from, causes_of
-from worker.repair.model.chat import Chat, Line
+from worker.repair.model.chat import Caller, Chat
 from worker.repair.model.endpoint import EndpointError
-from worker.repair.model.evidence import Evidence
-from worker.repair.model.library import Library
+from worker.repair.model.evidence.library import Library
+from worker.repair.model.evidence.request import Evidence
 from worker.repair.model.prompts import INSTRUCTIONS
 from worker.repair.proposal import Proposal, Situation
 from worker.run import Notice
@@ -24,7 +24,7 @@ MAX_VISITS = 4  # to a cause, in case edits only trade its error for another
 class Repairer:
     def __init__(self, job: Job, settings: ModelSettings) -> None:
         self._job = job
-        self._line = Line(job, settings)
+        self._caller = Caller(job, settings)
         self._models = list(settings.models)
         self._libraries = {name: Library(job.old.installed[name], job.new.installed.get(name)) for name in job.moved}
         self._stalls: Counter[str] = Counter()
@@ -48,7 +48,7 @@ class Repairer:
         request, why = evidence.request(), "The model's edits did not mend this."
         for model in [model for model in self._models if self._may_ask(model, batch[0])]:
             self._job.emit("repair", f"Asking {model} about {batch[0].title}")
-            attempt = Attempt(Chat(self._line, model, INSTRUCTIONS), evidence, self._libraries)
+            attempt = Attempt(Chat(self._caller, model, INSTRUCTIONS), evidence, self._libraries)
             self._asks.update([(model, batch[0].identity), (model, _extent(batch[0]))])
             stalls, self._stalls[model] = self._stalls[model], 0
             try:

@@ -14,13 +14,14 @@ from worker.repair.model.answers import Edit
 from worker.repair.model.code import Code, read_code, span, without_docstrings
 from worker.repair.model.draft import Draft, Refused, normalised
 from worker.repair.model.endpoint import Message, ToolCall
-from worker.repair.model.evidence import Evidence
-from worker.repair.model.excerpts import render
-from worker.repair.model.library import Library
-from worker.repair.model.release import Release
+from worker.repair.model.evidence.excerpts import render
+from worker.repair.model.evidence.library import Library
+from worker.repair.model.evidence.release import Release
+from worker.repair.model.evidence.request import Evidence
 from worker.run import CannotVerify
 
-READ_LINES = 250
+READ_LINES = 600
+LONG_DEFINITION_LINES = 125  # of a longer one, such as a class, the docstrings are left out
 OUTPUT_CHARACTERS = 3500
 MAX_HITS = 40
 PYTHON_SECONDS = 60
@@ -104,6 +105,7 @@ class Toolbox:
         self._job = evidence.situation.job
         self._package = evidence.package
         self._library = libraries.get(evidence.package)
+        self._shown = evidence.excerpts.shown
         self._draft = draft
         self._install = install
 
@@ -128,12 +130,10 @@ class Toolbox:
 
     def _do(self, request: Request) -> str:
         match request:
+            case Read(where="repository"):
+                return self.show(request.what)
             case Read():
-                return (
-                    self.show(request.what)
-                    if request.where == "repository"
-                    else self._read(request.what, request.where)
-                )
+                return self._read(request.what, request.where)
             case Search():
                 return self._search(request)
             case Replace():
@@ -155,9 +155,15 @@ class Toolbox:
         path, code, lines = self._locate(target[1], where)
         if target[2]:
             lines = list(range(int(target[2]), min(len(code.lines), int(target[3] or int(target[2]) + 60)) + 1))
-        more = f"\n(It goes on from line {lines[READ_LINES]}.)" if len(lines) > READ_LINES else ""
         label = "" if where == "repository" else f" in the {where} release"
+        if where == "repository" and (known := self._still_as_shown(path).intersection(lines)):
+            lines, label = [line for line in lines if line not in known], ", less the lines that you have above"
+        more = f"\n(It goes on from line {lines[READ_LINES]}.)" if len(lines) > READ_LINES else ""
         return f"## {path}{label}\n{render(code, lines[:READ_LINES])}{more}"
+
+    def _still_as_shown(self, path: str) -> set[int]:
+        is_unedited = self._draft.tree.entries.get(path) == self._draft.base.entries.get(path)
+        return self._shown.get(path, set()) if is_unedited else set()
 
     def _locate(self, what: str, where: Side) -> tuple[str, Code, list[int]]:
         if where != "repository":
@@ -166,8 +172,8 @@ class Toolbox:
                 code = release.code(path)
                 return path, code, [line for node in code.module.body for line in without_docstrings(node)]
             if found := release.find(what):
-                is_class = len(span(found.node)) > READ_LINES // 2
-                return found.path, found.code, without_docstrings(found.node, 3 if is_class else 60)
+                is_long = len(span(found.node)) > LONG_DEFINITION_LINES
+                return found.path, found.code, without_docstrings(found.node, 3 if is_long else 60)
         elif (path := normalised(what, self._draft.tree)) in self._draft.tree:
             code = read_code(self._draft.read(path))
             return path, code, list(range(1, len(code.lines) + 1))

@@ -77,7 +77,13 @@ class Excerpts:
                 return is_used and len(span(node)) == 1 and (path in self._broken or not is_test_file(path))
 
             imports = list(filter(is_needed, imports)) or imports[-1:] * may_grow
-        return [line for node in imports for line in span(node)]
+        return [line for node in [*imports, *self._guarded_imports(path)] for line in span(node)]
+
+    def _guarded_imports(self, path: str) -> list[ast.stmt]:
+        """Each short `try` or `if` that imports the library, since it may give the name another meaning too."""
+        code = self.code(path)
+        guards = (code.top_statement_at(node.lineno) for node in code.imports if _top_names(node) & self._packages)
+        return [node for node in guards if isinstance(node, ast.Try | ast.If) and len(span(node)) <= 2 * WINDOW_LINES]
 
 
 def render(code: Code, lines: Collection[int]) -> str:

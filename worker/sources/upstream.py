@@ -23,7 +23,7 @@ SDIST_SECONDS = 30
 Reading = Callable[[], list[Passage]]
 
 
-class Shelf:
+class Upstream:
     """Each group of sources is a function that waits for its passages, up to a deadline."""
 
     def __init__(self, job: Job, name: str) -> None:

@@ -188,6 +188,11 @@ class Release:
         return found[0] if len(found) == 1 else None
 
 
+class _Unannotated(ast.NodeTransformer):
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.stmt:
+        return ast.copy_location(ast.Assign([node.target], node.value) if node.value else ast.Pass(), node)
+
+
 def _bare(node: ast.AST) -> ast.AST:
     node = copy.deepcopy(node)
     for each in ast.walk(node):
@@ -195,6 +200,7 @@ def _bare(node: ast.AST) -> ast.AST:
             each.annotation = None
         if isinstance(each, Function):
             each.returns = None
+            _Unannotated().generic_visit(each)
         if isinstance(each, Scope):
             prose = [line for line in each.body if isinstance(line, ast.Expr) and string(line.value) is not None]
             each.body = [line for line in each.body if line not in prose] or [ast.Pass()]

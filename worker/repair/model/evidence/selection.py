@@ -8,17 +8,20 @@ from worker.impact.source.names import Names
 from worker.impact.source.project import Project
 from worker.proof.roles import is_test_file
 from worker.repair.model.causes import EXPECTATIONS, Place, own_frames
-from worker.repair.model.clues import Clues
 from worker.repair.model.code import Function, Scope, header, keys_read, names_in, span, without_docstrings
-from worker.repair.model.excerpts import Excerpts
-from worker.repair.model.library import Library
+from worker.repair.model.evidence.clues import Clues
+from worker.repair.model.evidence.excerpts import Excerpts
+from worker.repair.model.evidence.library import Library
 from worker.trees import Tree
 
 # In characters of the whole excerpt: each kind of code is added only while all that is shown stays below its mark.
 BROKEN_ROOM = 16_000
 HIDDEN_ROOM = 13_000
 SUSPECTS_ROOM = 7_500
-CONTEXT_ROOM = 5_000
+# And in characters beyond what is shown by then.
+MORE_FOR_SUSPECTS = 5_000
+MORE_FOR_HELPERS = 2_500
+SHORT_FILE_CHARACTERS = 4_000  # showing one whole costs less than a second request for it
 MAX_PLACES = 60
 MAX_MENTIONS = 12
 MAX_SUSPECTS = 8
@@ -53,35 +56,49 @@ class Selection:
         return [name for name in names if "." in name and any(each.holds(name) for each in self._libraries)]
 
     def _choose(self) -> None:
-        show = self.excerpts
         uses = [use for place in self.places for use in self._uses_of_import(*place)][:MAX_PLACES]
-        for place in [*self.places, *uses]:
-            show.add_statement(*place, BROKEN_ROOM)
         # The same break in many places needs its surroundings only in the first few.
         firsts = [*(place for each in self._clues for place in each.places[:3]), *uses[:3]]
+        self._show_broken([*self.places, *uses], firsts)
+        self._show_suspects(max(SUSPECTS_ROOM, self.excerpts.size + MORE_FOR_SUSPECTS))
+        self._show_helpers(firsts, self.excerpts.size + MORE_FOR_HELPERS)
+        for path in dict.fromkeys(path for path, _ in firsts if not is_test_file(path)):
+            if len((code := self.excerpts.code(path)).text) <= SHORT_FILE_CHARACTERS:
+                self.excerpts.add(path, range(1, len(code.lines) + 1), 1, HIDDEN_ROOM)
+
+    def _show_broken(self, places: Sequence[Place], firsts: Sequence[Place]) -> None:
+        show = self.excerpts
+        for place in places:
+            show.add_statement(*place, BROKEN_ROOM)
         for place in firsts:
             show.add_context(*place, BROKEN_ROOM)
         for place in (place for first in firsts for place in self._origins(*first)):
             show.add_statement(*place, BROKEN_ROOM)
-        for place in [*self.places, *uses]:
+        for path, name in (each for clues in self._clues for each in clues.test_functions):
+            if node := show.code(path).definitions.get(name):
+                show.add_context(path, node.lineno, BROKEN_ROOM)
+        for place in places:
             show.add_context(*place, SUSPECTS_ROOM)
-        for unimportable in (path for clues in self._clues for path in clues.unimportable):
-            for node in self._hidden(unimportable):
-                show.add(unimportable, without_docstrings(node), node.lineno, HIDDEN_ROOM)
-        room = max(SUSPECTS_ROOM, show.size + CONTEXT_ROOM)
+        for path in (path for clues in self._clues for path in clues.unimportable):
+            for node in self._hidden(path):
+                show.add(path, without_docstrings(node), node.lineno, HIDDEN_ROOM)
+
+    def _show_suspects(self, room: int) -> None:
         for path, node in (each for clues in self._clues for each in self._suspects(clues)):
-            show.add(path, without_docstrings(node), node.lineno, room)
+            self.excerpts.add(path, without_docstrings(node), node.lineno, room)
         for place in self._mentions():
-            show.add_statement(*place, room)
+            self.excerpts.add_statement(*place, room)
         for path, line in self._expected_text():
-            show.add(path, range(line - DATA_LINES, line + DATA_LINES + 1), line, room)
+            self.excerpts.add(path, range(line - DATA_LINES, line + DATA_LINES + 1), line, room)
+
+    def _show_helpers(self, places: Sequence[Place], room: int) -> None:
         for place in self._callers():
-            show.add_context(*place, CONTEXT_ROOM)
-        for path, node in self._helpers(firsts):
+            self.excerpts.add_context(*place, room)
+        for path, node in self._helpers(places):
             lines = without_docstrings(node)
             is_short = len(lines) <= HELPER_LINES or not isinstance(node, Scope)
-            if not (is_short and show.add(path, lines[:HELPER_LINES], node.lineno, CONTEXT_ROOM)):
-                show.add(path, self._outline(path, node), node.lineno, SUSPECTS_ROOM)
+            if not (is_short and self.excerpts.add(path, lines[:HELPER_LINES], node.lineno, room)):
+                self.excerpts.add(path, self._outline(path, node), node.lineno, room)
 
     def _uses_of_import(self, path: str, line: int) -> list[Place]:
         """A broken import is mended where its names are used, too."""
@@ -193,9 +210,12 @@ class Selection:
         return [(home, node) for home, original in homes for node in self._defined(home, original)]
 
     def _outline(self, path: str, node: ast.stmt) -> list[int]:
-        """A long definition's header, and the lines where it reads keys from what it is given."""
+        """A long definition's header, with a class's fields, or the lines where a function reads keys it is given."""
+        if isinstance(node, ast.ClassDef):
+            fields = [line for each in node.body if isinstance(each, ast.Assign | ast.AnnAssign) for line in span(each)]
+            return [*header(node), *fields[:HELPER_LINES]]
         if not isinstance(node, Function):
-            return list(header(node)) if isinstance(node, ast.ClassDef) else []
+            return []
         keys, code = [key.partition("[")[2][1:-2] for key in keys_read(node)], self.excerpts.code(path)
         return [*header(node), *(line for line in span(node) if any(key in code.line(line) for key in keys))]
 

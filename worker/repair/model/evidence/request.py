@@ -3,17 +3,19 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
+from packaging.utils import canonicalize_name
+
 from worker import sources
 from worker.repair.model import errors, prompts
 from worker.repair.model.causes import Cause, Place
-from worker.repair.model.clues import Clues
-from worker.repair.model.library import Library
-from worker.repair.model.selection import MAX_PLACES, Selection
+from worker.repair.model.evidence.clues import Clues
+from worker.repair.model.evidence.library import Library
+from worker.repair.model.evidence.selection import MAX_PLACES, Selection
 from worker.repair.proposal import Situation
 
 LIBRARY_CHARACTERS = 2_600
 CHECKLIST_CHARACTERS = 1_200
-MAX_EARLIER_EDITS = 4
+MAX_EARLIER_EDITS = 10
 MAX_CALLED = 8
 
 
@@ -30,14 +32,13 @@ class Evidence:
         self.excerpts = self._selection.excerpts
 
     def request(self) -> str:
-        kept = dict.fromkeys(proposal.summary for proposal in self.situation.kept)
         said: set[str] = set()
         problems = [f"{number}. {self._problem(clues, said)}" for number, clues in enumerate(self._clues, 1)]
         hides = any(clues.unimportable for clues in self._clues)
         sections = {
             "Bump": self._bump(),
             "The maintainer's hint": self._job.options.hint[:1000],
-            "Edits made so far": "\n".join(f"- {summary[:160]}" for summary in list(kept)[-MAX_EARLIER_EDITS:]),
+            "Edits made so far": self._earlier_edits(),
             "Problems": "\n".join([*problems, *([prompts.HIDES_MORE] if hides else [])]),
             "Code": self.excerpts.render(),
             "The library, old and new": _within(LIBRARY_CHARACTERS, self._library_changes()),
@@ -53,7 +54,7 @@ class Evidence:
     def _terms_of(self, clues: Clues) -> list[str]:
         keywords = [finding.keyword for finding in clues.cause.findings if finding.keyword]
         mentioned = [name for failure in clues.failures for name in errors.names_mentioned(failure.message[:300])]
-        mentioned = [name for name in mentioned if name.lower() != clues.cause.package]
+        mentioned = [name for name in mentioned if canonicalize_name(name) != clues.cause.package]
         given = [name for place in clues.places[:2] for name in self.excerpts.code(place[0]).keywords_at(place[1])]
         hooks = [name.rpartition(".")[2] for _, name in clues.no_longer_ran[:2]]
         guesses = [*hooks, *given[:3], *(() if mentioned and not clues.ran else self._used_names(clues)[:4])]
@@ -67,13 +68,20 @@ class Evidence:
         forbidden = f" Forbidden shims: {', '.join(shims)}." if shims else ""
         return f"{moves}, on Python {job.new.python.version}.{forbidden}"
 
+    def _earlier_edits(self) -> str:
+        """Where there are many, the latest of those to the files that are shown."""
+        edits = sorted(self.situation.kept, key=lambda edit: not edit.changes.keys().isdisjoint(self.excerpts.shown))
+        summaries = list(dict.fromkeys(edit.summary for edit in edits))
+        return "\n".join(f"- {summary}" for summary in summaries[-MAX_EARLIER_EDITS:])
+
     def _problem(self, clues: Clues, said: set[str]) -> str:
         cause, lines = clues.cause, []
         if cause.objection:
             lines.append(f"The repair so far fails an integrity check. {errors.shortened(cause.objection, 800)}")
         if scanned := [finding for finding in cause.findings if finding.kind != "raises" or not cause.tests]:
             known = " ".join([scanned[0].message, *(failure.message for failure in clues.failures)])
-            lines.append(f"{scanned[0].message} {scanned[0].error[:400] * (scanned[0].error[-60:] not in known)}")
+            error = "" if scanned[0].error[-60:] in known else scanned[0].error[:400]
+            lines.append(f"{scanned[0].message} {error}")
         if scanned or len(clues.places) > len(clues.examples):
             lines.append(f"At {_listed(cause.places[:MAX_PLACES])}")
         if len(cause.tests) > len(clues.examples):
@@ -81,8 +89,9 @@ class Evidence:
         for test, failure in clues.examples.items():
             name = "On import" if clues.unimportable else test[:200]
             lines.append(f"{name}: {errors.describe(failure, self.situation.install, said)}")
+        lines += [f"{test[:200]}: {errors.headline(failure)}" for test, failure in clues.further_examples.items()]
         if silent := clues.no_longer_ran:
-            lines.append(f"Before the bump that test also ran: {', '.join(name for _, name in silent[:6])}")
+            lines.append(f"Before the bump the first test also ran: {', '.join(name for _, name in silent[:6])}")
         return "\n".join(map(str.rstrip, lines))
 
     def _used_names(self, clues: Clues) -> list[str]:

@@ -8,11 +8,12 @@ from worker.proof.hunks import follow
 from worker.proof.roles import is_test_file
 from worker.repair.model import errors
 from worker.repair.model.causes import EXPECTATIONS, Cause, Place, own_frames, places_named
-from worker.repair.model.trace import Trace, trace
+from worker.repair.model.evidence.trace import Trace, trace
 from worker.repair.proposal import Situation
 from worker.testing.results import CHECKER, Failure, RaisedWarning
 
 MAX_EXAMPLES = 3
+MAX_FURTHER_EXAMPLES = 6
 MAX_UNREACHED = 2
 Function = tuple[str, str]  # path and dotted name
 
@@ -27,6 +28,18 @@ class Clues:
         return dict(list(self.cause.examples.items())[:MAX_EXAMPLES])
 
     @property
+    def further_examples(self) -> dict[str, Failure]:
+        """Those that get one line each, so that one answer can mend them too."""
+        rest = list(self.cause.examples.items())[MAX_EXAMPLES:][:MAX_FURTHER_EXAMPLES]
+        return {test: failure for test, failure in rest if failure}
+
+    @property
+    def test_functions(self) -> list[Function]:
+        """The examples' own. A long traceback may not show them, and a test that is gone has none."""
+        ids = () if self.unimportable else (test.partition("[")[0] for test in self.examples)
+        return [(path, name.replace("::", ".")) for path, _, name in (test.partition("::") for test in ids)]
+
+    @property
     def failures(self) -> list[Failure]:
         return list(filter(None, self.examples.values()))
 
@@ -35,8 +48,7 @@ class Clues:
         """An error that the code caught and printed, as a web framework does, counts as one that it raised."""
         tree = self.situation.install.tree
         raised = [(frame.path, frame.line) for failure in self.failures for frame in own_frames(failure, tree)[-1:]]
-        others = self.cause.places if self.cause.findings or self.cause.objection else []
-        return list(dict.fromkeys([*self._printed, *raised, *self._warned, *others]))
+        return list(dict.fromkeys([*self._printed, *raised, *self._warned, *self.cause.places]))
 
     @cached_property
     def broken_names(self) -> list[str]:

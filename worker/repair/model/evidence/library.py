@@ -6,7 +6,13 @@ from difflib import SequenceMatcher, unified_diff
 
 from worker.install.package import Package
 from worker.repair.model.code import Function, Scope
-from worker.repair.model.release import MAX_ANNOTATED_CHARACTERS, MAX_BODY_LINES, MAX_MEMBERS, Definition, Release
+from worker.repair.model.evidence.release import (
+    MAX_ANNOTATED_CHARACTERS,
+    MAX_BODY_LINES,
+    MAX_MEMBERS,
+    Definition,
+    Release,
+)
 
 NEAR, VERY_NEAR = 0.7, 0.85
 
@@ -34,7 +40,7 @@ class Library:
         old, new = self.old.find(dotted), self.new.find(dotted) if self.new else None
         if old and new:
             moved = f"{new.name} is now in {new.path}" if old.path != new.path else f"new: {new.signature}"
-            return difference(old, new) or moved * is_broken
+            return difference(old, new) or (moved if is_broken else "")
         if not is_broken:
             return ""
         parts = [f"old {dotted} ({old.path}):\n{old.brief()}"] if old else []
@@ -101,10 +107,12 @@ def _signatures(old: Definition, new: Definition) -> list[str]:
 
 
 def _class_changes(old: Definition, new: Definition) -> list[str]:
-    lines = []
-    for label, these, those in (("no longer defines", old, new), ("newly defines", new, old)):
-        if names := [name for name in these.members if name not in those.members and name[0] != "_"]:
-            lines.append(f"{label}: {', '.join(names[:MAX_MEMBERS])}")
+    """A class that only gained members broke nothing."""
+    lost, gained = (
+        ", ".join([name for name in these.members if name not in those.members and name[0] != "_"][:MAX_MEMBERS])
+        for these, those in ((old, new), (new, old))
+    )
+    lines = [f"no longer defines: {lost}", f"newly defines: {gained or 'nothing'}"] if lost else []
     before, after = old.member("__init__"), new.member("__init__")
     if before and after and before.parameters != after.parameters:
         lines += _signatures(before, after)
