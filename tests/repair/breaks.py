@@ -23,6 +23,7 @@ class Break:
     doubted: bool = False
     between: str | dict[str, str] = field(default_factory=dict)  # a release that the bump skips
     changelog: str = ""  # its entry in the new release's sdist
+    is_test: bool = False  # the module is one of the tests
 
 
 class Survey:
@@ -48,7 +49,7 @@ class Survey:
 
     def check(self, title):
         case, name = self.breaks[title], self._names[title]
-        path, test = f"use_{name}.py", f"test_breaks.py::test_{name}"
+        path, test = f"{self._module(title)}.py", f"test_breaks.py::test_{name}"
         assert test in self.lost, "the bump must break it"
         proposal = self.first.get(path)
         if case.after is None:
@@ -60,6 +61,12 @@ class Survey:
         assert bool(proposal.doubt) == case.doubted, proposal.doubt
         assert test in self.passing
 
+    def _module(self, title):
+        return f"use_{self._names[title]}{'_tests' if self.breaks[title].is_test else ''}"
+
+    def _test_modules(self):
+        return [self._module(title) for title, case in self.breaks.items() if case.is_test]
+
     def _commit(self, folder):
         releases, files = {"1.0": {}, "1.5": {}, "2.0": {}}, {}
         for title, case in self.breaks.items():
@@ -67,10 +74,11 @@ class Survey:
             for version, release in zip(releases, (case.old, case.between or case.old, case.new), strict=True):
                 modules = {"__init__.py": release} if isinstance(release, str) else {"__init__.py": "", **release}
                 releases[version] |= {f"{name}/{path}": _for(name, text) for path, text in modules.items()}
-            files[f"use_{name}.py"] = _for(name, case.before)
+            files[f"{self._module(title)}.py"] = _for(name, case.before)
         files["test_breaks.py"] = "".join(
-            f"def test_{name}():\n    import use_{name}\n" for name in self._names.values()
+            f"def test_{name}():\n    import {self._module(title)}\n" for title, name in self._names.items()
         )
+        files["conftest.py"] = f"import pytest\n\npytest.register_assert_rewrite(*{self._test_modules()})\n"
         for version, modules in releases.items():
             files |= wheel("acme", version, modules)
         entries = [

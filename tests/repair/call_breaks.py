@@ -3,7 +3,6 @@
 from tests.repair.breaks import Break
 
 LOADERS = "class Loader: ...\nclass SafeLoader: ...\n"
-PLAIN_ROW = "class Row:\n    def __init__(self):\n        self.name = 'a'\n"
 
 CALLS = {
     "renames a keyword that the body treats alike, in a dict too": Break(
@@ -62,6 +61,23 @@ CALLS = {
         "def draw(shape, *, size, colour):\n    return size\n",
         "import acme\n\nassert acme.draw('dot', 'red', 2) == 2\n",
         "import acme\n\nassert acme.draw('dot', colour='red', size=2) == 2\n",
+    ),
+    "counts the instance where a method is called on its class": Break(
+        "class Base:\n    def bind(self, table=None, query=None, bind=None):\n        return query\n",
+        "class Base:\n    def bind(self, table=None, *, query=None, bind=None):\n        return query\n",
+        "from acme import Base\n\nassert Base.bind(Base(), 1, 2) == 2\n",
+        "from acme import Base\n\nassert Base.bind(Base(), 1, query=2) == 2\n",
+    ),
+    "names an argument that is now read from the other keywords": Break(
+        "def render(text, width=0):\n    return width\n",
+        "def render(text, **options):\n    return options.get('width')\n",
+        "import acme\n\nassert acme.render('a', 2) == 2\n",
+        "import acme\n\nassert acme.render('a', width=2) == 2\n",
+    ),
+    "drops no argument of a function that only says that it is gone": Break(
+        "def save(data, indent=0):\n    for _ in data:\n        pass\n",
+        "def save(data):\n    raise AttributeError('save() has been removed.')\n",
+        "import acme\n\nacme.save([], indent=2)\n",
     ),
     "holds back from naming starred arguments": Break(
         "def plot(shape, size):\n    return size\n",
@@ -240,43 +256,10 @@ CALLS = {
         """,
         "import acme\n\nassert acme.thaw(b'')\n",
     ),
-    "drops the decoding of what is now text": Break(
-        "def token():\n    return b'a'\n",
-        "def token():\n    return 'a'\n",
-        "import acme\n\nassert acme.token().decode('ascii') == b'a'.decode()\n",
-        "import acme\n\nassert acme.token() == b'a'.decode()\n",
-    ),
-    "reads a method that became a property": Break(
-        "class Task:\n    def done(self):\n        return True\n",
-        "class Task:\n    @property\n    def done(self):\n        return True\n",
-        "import acme\n\nassert acme.Task().done()\n",
-        "import acme\n\nassert acme.Task().done\n",
-    ),
-    "holds back from a property where the method took an argument": Break(
-        "class Job:\n    def ended(self, wait):\n        return wait\n",
-        "class Job:\n    @property\n    def ended(self):\n        return True\n",
-        "import acme\n\nassert acme.Job().ended(5)\n",
-    ),
-    "holds back from calling a former property that now needs an argument": Break(
-        "class Dial:\n    @property\n    def hour(self):\n        return 1\n",
-        "class Dial:\n    def hour(self, zone):\n        return 1\n",
-        "import acme\n\nassert acme.Dial().hour + 1\n",
-    ),
-    "holds back from dropping the decoding of what is no text": Break(
-        "def ticket():\n    return b'a'\n",
-        "def ticket():\n    return ['a']\n",
-        "import acme\n\nassert acme.ticket().decode()\n",
-    ),
     "holds back from placing an argument that comes in a dict": Break(
         "def trim(value):\n    return value\n",
         "def trim(value, /):\n    return value\n",
         "import acme, json\n\nassert acme.trim(**json.loads('{\"value\": 3}'))\n",
-    ),
-    "calls a property that became a method": Break(
-        "class Clock:\n    @property\n    def stamp(self):\n        return 1\ndef now():\n    return Clock()\n",
-        "class Clock:\n    def stamp(self):\n        return 1\ndef now():\n    return Clock()\n",
-        "import acme\n\nassert acme.now().stamp + 1\n",
-        "import acme\n\nassert acme.now().stamp() + 1\n",
     ),
     "takes from a callback what it is no longer given": Break(
         "def notify(hook):\n    return hook(1, 2)\n",
@@ -307,45 +290,5 @@ CALLS = {
         "def expand(text, style='long'):\n    return text\n",
         "import acme\n\nassert acme.expand('a', use_short=True)\n",
         "import acme\n\nassert acme.expand('a', style='short')\n",
-    ),
-    "reads a dict that became an object": Break(
-        "def first():\n    return {'name': 'a'}\n",
-        PLAIN_ROW + "def first():\n    return Row()\n",
-        "import acme\n\nassert acme.first()['name'] == {'name': 'a'}['name']\n",
-        "import acme\n\nassert acme.first().name == {'name': 'a'}['name']\n",
-    ),
-    "holds back where the object lacks the field": Break(
-        "def last():\n    return {'label': 'a'}\n",
-        PLAIN_ROW.replace("Row", "Line") + "def last():\n    return Line()\n",
-        "import acme\n\nassert acme.last()['label']\n",
-    ),
-    "iterates over the member that a warning named": Break(
-        """
-        import warnings
-        class Shapes:
-            parts = [1]
-            def __iter__(self):
-                warnings.warn("Iteration is deprecated. Use the `parts` property instead.")
-                return iter(self.parts)
-        """,
-        "class Shapes:\n    parts = [1]\n",
-        "import acme\n\nassert [each for each in acme.Shapes()]\n",
-        "import acme\n\nassert [each for each in acme.Shapes().parts]\n",
-    ),
-    "uses get where a missing key gave None": Break(
-        """
-        import warnings
-        class Headers(dict):
-            def __getitem__(self, key):
-                warnings.warn("Returning None for a missing key is deprecated.")
-        """,
-        "class Headers(dict):\n    def __getitem__(self, key):\n        raise KeyError(key)\n",
-        "import acme\n\nauthor = acme.Headers()['author']\n",
-        "import acme\n\nauthor = acme.Headers().get('author')\n",
-    ),
-    "holds back from get where the key used to be there": Break(
-        "class Fields(dict):\n    def __getitem__(self, key):\n        return 'someone'\n",
-        "class Fields(dict):\n    def __getitem__(self, key):\n        raise KeyError(key)\n",
-        "import acme\n\nauthor = acme.Fields()['author']\n",
     ),
 }

@@ -13,7 +13,8 @@ WARNED = """
 import warnings
 def {old}(value):
     warnings.warn("{advice}", DeprecationWarning, stacklevel=2)
-    found = [value]
+    found = []
+    found.append(value)
     return found
 """
 
@@ -144,14 +145,14 @@ NAMES = {
         between=WARNED.format(old="pack", advice="pack() was renamed to crate()"),
     ),
     "takes the advice of the changelog": Break(
-        "def fetch_rows(n):\n    rows = [0] * n\n    return rows\n",
+        "def fetch_rows(n):\n    rows = [0]\n    rows *= n\n    return rows\n",
         "def load(n):\n    return [0 for _ in range(n)]\n",
         "import acme\n\nassert acme.fetch_rows(1) == [0]\n",
         "import acme\n\nassert acme.load(1) == [0]\n",
         changelog="Removed `acme.fetch_rows`. Use `acme.load` instead.",
     ),
     "holds back from a changelog that names what the release lacks": Break(
-        "def fetch_cells(n):\n    rows = [0] * n\n    return rows\n",
+        "def fetch_cells(n):\n    rows = [0]\n    rows *= n\n    return rows\n",
         "def load(n):\n    return [0 for _ in range(n)]\n",
         "import acme\n\nassert acme.fetch_cells(1) == [0]\n",
         changelog="Removed `acme.fetch_cells`. Use `acme.stream_cells` instead.",
@@ -217,6 +218,75 @@ NAMES = {
         "class Loading: ...\n",
         "import acme.loading\n\nacme.loading.Loading()\n",
         "import acme\n\nacme.Loading()\n",
+    ),
+    "follows a star import to the module that took in all of its names": Break(
+        {"parts/__init__.py": "", "parts/extra.py": LEDGER},
+        {"parts/__init__.py": "from acme.parts.core import *", "parts/core.py": LEDGER + TOTAL},
+        "from acme.parts.extra import *  # for our users\n",
+        "from acme.parts import *  # for our users\n",
+    ),
+    "holds back from a star import that would lose a name": Break(
+        {"parts/__init__.py": "", "parts/extra.py": LEDGER + TOTAL},
+        {"parts/__init__.py": LEDGER},
+        "from acme.parts.extra import *\n",
+    ),
+    "inlines a lambda": Break(
+        "pairs = lambda table: iter(table.items())\n",
+        "",
+        "import acme\n\nassert next(acme.pairs({1: 2}))\n",
+        "assert next(iter({1: 2}.items()))\n",
+    ),
+    "inlines a shim that puts its warning together first": Break(
+        """
+        import warnings
+        def size(text):
+            message = "{} will go.".format("size")
+            if __debug__:
+                warnings.warn(message)
+            return len(text.split())
+        """,
+        "",
+        "import acme\n\nassert acme.size('a b') == 2\n",
+        "assert len('a b'.split()) == 2\n",
+    ),
+    "inlines a property of a few statements": Break(
+        """
+        class App:
+            config, debug = {"LOUD": None}, True
+            @property
+            def loud(self):
+                chosen = self.config["LOUD"]
+                if chosen is not None:
+                    return chosen
+                return self.debug
+        """,
+        'class App:\n    config, debug = {"LOUD": None}, True\n',
+        "import acme\n\napp = acme.App()\nassert app.loud\n",
+        "import acme\n\napp = acme.App()\nassert app.config['LOUD'] if app.config['LOUD'] is not None else app.debug\n",
+    ),
+    "holds back from a body whose call would run twice": Break(
+        "def twice(queue):\n    item = queue.pop()\n    return item + item\n",
+        "",
+        "import acme\n\nqueue = [1, 1]\nassert acme.twice(queue) == 2\n",
+    ),
+    "takes a class that is gone from among those that are caught": Break(
+        "class Busy(Exception):\n    code = 1\n",
+        "",
+        """
+        from acme import Busy
+
+        try:
+            assert not isinstance(1, (str, Busy, bytes))
+        except (Busy, OSError):
+            pass
+        """,
+        "try:\n    assert not isinstance(1, (str, bytes))\nexcept OSError:\n    pass\n",
+        doubted=True,
+    ),
+    "holds back where it is the only class, or the tuple is data": Break(
+        "class Odd:\n    code = 1\n",
+        "",
+        "import acme\n\nassert not isinstance(1, (acme.Odd,)) and len((acme.Odd, int))\n",
     ),
     "follows a name that a library loads from a string": Break(
         {"__init__.py": "from pkgutil import resolve_name as load", "stores.py": "class Shelf:\n    size = 12\n"},

@@ -1,10 +1,11 @@
 import pytest
 
+from tests.repair.behaviour_breaks import BEHAVIOUR
 from tests.repair.breaks import Survey
 from tests.repair.call_breaks import CALLS
 from tests.repair.name_breaks import NAMES
 
-BREAKS = NAMES | CALLS
+BREAKS = NAMES | CALLS | BEHAVIOUR
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from worker.install import Install, InstallError
 from worker.install.relock import Relocked, relock
 from worker.repair import companions
 from worker.repair.derived.evidence.advice import own_words
-from worker.repair.derived.evidence.definitions import Template
+from worker.repair.derived.evidence.templates import Template
 from worker.repair.derived.names.gone import Gone, gone_names
 from worker.repair.derived.names.replacing import replaced
 from worker.repair.derived.scene import Changes, Scene
@@ -131,8 +131,9 @@ def _with(situation: Situation, name: str, version: str = "") -> Install | None:
             held = [(each, install.packages.get(canonicalize_name(each.name))) for each in needs]
             if all(each.specifier.contains(have, prereleases=True) for each, have in held if have):
                 return situation.job.bench.variant(install, {name: release})
-    except InstallError:
-        pass
+    except InstallError as error:
+        notice = Notice(text=f"The repair may need {name}, but we could not install it. {error}")
+        situation.job.run.notices += [] if notice in situation.job.run.notices else [notice]
     return None
 
 

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 
 from worker.job import Job
-from worker.repair.derived.behaviour import results
-from worker.repair.derived.calls import arguments, keywords, options, overrides
+from worker.repair.derived.behaviour import exceptions, expectations, results
+from worker.repair.derived.calls import arguments, faulty, keywords, options, overrides
 from worker.repair.derived.evidence.releases import Evidence
-from worker.repair.derived.names import replacing
+from worker.repair.derived.names import gone, replacing
 from worker.repair.derived.scene import Fix, Reach, Scene
 from worker.repair.proposal import Proposal, Situation, surviving
 
 RULES: tuple[Callable[[Scene], Iterator[Fix]], ...] = tuple(
-    rule.fixes for rule in (replacing, keywords, arguments, overrides, results, options)
+    rule.fixes for rule in (replacing, keywords, arguments, overrides, results, exceptions, options, expectations)
 )
+QUESTIONS = (gone.questions, faulty.questions)
 
 
 class Derived:
@@ -35,6 +37,8 @@ class Derived:
     def scene(self, situation: Situation, reach: Reach = Reach.INSTALLED) -> Scene:
         if not self._scene or self._scene.situation.findings is not situation.findings:
             self._scene = Scene(self.evidence, situation)
+            asked = (surviving(situation.job, partial(questions, self._scene)) for questions in QUESTIONS)
+            self._scene.ask_both(chain.from_iterable(asked))
         self._scene.situation, self._scene.reach = situation, reach
         return self._scene
 

@@ -21,6 +21,7 @@ COUNTERPARTS: dict[type, type] = {
     ast.Dict: cst.Dict,
     ast.Name: cst.Name,
     ast.Subscript: cst.Subscript,
+    ast.Tuple: cst.Tuple,
     ast.FunctionDef: cst.FunctionDef,
     ast.AsyncFunctionDef: cst.FunctionDef,
 }
@@ -29,18 +30,20 @@ ATOMS = (cst.Name, cst.Attribute, cst.Call, cst.Subscript, cst.BaseString, cst.L
 
 
 def spot_of(place: Located) -> Spot:
-    """A definition is known by its start and an expression by its end, since only those are unique."""
+    """A definition is known by its start and an expression by its end, since only those are unique.
+
+    The two trees disagree on whether a tuple's brackets are part of it, so it is known by its last item.
+    """
     module, node = place
     if isinstance(node, ast.stmt):
         return COUNTERPARTS[type(node)], *module.position(node)
     assert isinstance(node, ast.expr)
-    line = node.end_lineno or node.lineno
-    column = len(module.lines[line - 1].encode()[: node.end_col_offset].decode(errors="ignore"))
-    return COUNTERPARTS.get(type(node), type(None)), line, column
+    last = node.elts[-1] if isinstance(node, ast.Tuple) and node.elts else node
+    return COUNTERPARTS.get(type(node), type(None)), *module.end(last)
 
 
 def spot_in(rewriter: Rewriter, node: cst.CSTNode) -> Spot:
-    span = rewriter.file.span(node)
+    span = rewriter.file.span(node.elements[-1].value if isinstance(node, cst.Tuple) and node.elements else node)
     point = span.start if isinstance(node, cst.FunctionDef) else span.end
     return type(node), point.line, point.column
 
@@ -71,8 +74,20 @@ def on_node(edit: Callable[[Any], cst.CSTNode]) -> Change:
 
 
 def with_text(text: str) -> Change:
-    """Another text in the same quotes."""
-    return on_node(lambda node: node.with_changes(value=f"{node.prefix}{node.quote}{text}{node.quote}"))
+    """Another text, in the same quotes if it needs no escape there."""
+
+    def change(rewriter: Rewriter, original: cst.SimpleString, node: cst.SimpleString) -> cst.SimpleString:
+        if isinstance(rewriter.file.parent(original), cst.ConcatenatedString):
+            return node  # it is only the last part of the text
+        is_plain = text.isprintable() and not {"\\", node.quote[0]} & set(text)
+        return node.with_changes(value=f"{node.prefix}{node.quote}{text}{node.quote}" if is_plain else repr(text))
+
+    return change
+
+
+def with_name(address: str) -> Change:
+    """Another dotted name, with the import that it needs."""
+    return lambda rewriter, original, _: rewriter.refer(address, original)
 
 
 def bracketed(node: cst.BaseExpression) -> cst.BaseExpression:

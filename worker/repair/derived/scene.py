@@ -3,7 +3,8 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
@@ -12,7 +13,7 @@ from worker.impact.findings import Finding
 from worker.impact.libraries import Libraries
 from worker.impact.selection import Selection
 from worker.impact.source.flow import Flow
-from worker.impact.source.modules import Module, last_name, string
+from worker.impact.source.modules import last_name, string
 from worker.impact.source.project import Project
 from worker.impact.source.uses import Use, Uses
 from worker.impact.source.values import Class, Function, Instance, Located, Ref, Value, refs
@@ -96,16 +97,14 @@ class Scene:
             found[use.node].append(use)
         return dict(found)
 
-    def module(self, fault: Finding) -> Module | None:
-        return self.flow.project.module(fault.path) if fault.path.endswith(".py") and fault.path in self.tree else None
-
-    def nodes_at(self, fault: Finding, *kinds: type[ast.AST]) -> list[Located]:
+    def nodes_at(self, where: Finding | Frame, *kinds: type[ast.AST]) -> list[Located]:
         """Those that span its line. All of an import statement counts, since Python blames its first line."""
-        if not (module := self.module(fault)):
+        is_source = where.path.endswith(".py") and where.path in self.tree
+        if not is_source or not (module := self.flow.project.module(where.path)):
             return []
         nodes = [node for kind in kinds for node in module.nodes(kind)]
         spans = [module.statement(node) if isinstance(node, ast.alias) else node for node in nodes]
-        return [Located(module, node) for node, span in zip(nodes, spans, strict=True) if _spans(span, fault.line)]
+        return [Located(module, node) for node, span in zip(nodes, spans, strict=True) if _spans(span, where.line)]
 
     def names_of(self, place: Located, fault: Finding) -> list[str]:
         """The changed libraries' names that a node may mean. Where the source does not show it, the fault does."""
@@ -138,15 +137,31 @@ class Scene:
         package = self.old.package_of(name) or self.new.package_of(name)
         return package if package in self.libraries.changed else None
 
+    def ask_both(self, names: Iterable[str]) -> None:
+        """Side by side, and ahead of the rules, which would ask for one name at a time."""
+        names = list(names)
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(lambda witness: witness.ask(names), (self.old, self.new)))
+
+    def former_names(self, name: str) -> list[str]:
+        """What the old release may have called a name of the new: we may have renamed it, or its class moved."""
+        renamed = self.evidence.predecessors
+        found = [renamed.get(name, name), name]
+        if match := re.fullmatch(r"(.*?\.([A-Z]\w*))(.*)", name):
+            address, cls, tail = match.groups()
+            found += [owner + tail for owner in (renamed.get(address), *self.classes_named(self.old, cls)) if owner]
+        return list(dict.fromkeys(found))
+
     def formerly(self, name: str) -> Description:
-        """What the old release had for a name of the new: we may have renamed it, or its class may have moved."""
-        if found := self.old[self.evidence.predecessors.get(name, name)] or self.old[name]:
-            return found
-        head, cls, tail = match.groups() if (match := re.fullmatch(r"(.*?)\.([A-Z]\w*)(.*)", name)) else ("", "", "")
-        owners = (
-            [self.evidence.predecessors.get(f"{head}.{cls}", ""), *self.classes_named(self.old, cls)] if cls else []
-        )
-        return next(filter(None, self.old.ask(owner + tail for owner in owners if owner)), found)
+        return next(filter(None, self.old.ask(self.former_names(name))), self.old[name])
+
+    def functions_at(self, frames: Iterable[Frame]) -> Iterator[str]:
+        """The dotted names of those that lie in packages."""
+        for frame in (each for each in frames if each.place == "package" and each.function.isidentifier()):
+            above = "\n".join(self.new.source_of(frame.path).split("\n")[: frame.line])
+            tops = re.findall(r"^(class|def|async def) (\w+)", above, re.MULTILINE)
+            owner = [tops[-1][1]] if tops and tops[-1][0] == "class" else []
+            yield ".".join([module_name(frame.path), *owner, frame.function])
 
     def history(self, name: str, parameter: str = "") -> list[Description]:
         """The name as earlier releases had it, the latest first."""
@@ -200,29 +215,18 @@ class Scene:
         finding = Finding(
             frame.path if frame else "", frame.line if frame else 0, "raises", "", "", error, True, error=error
         )
-        symbols = self._entered(failure, frame)
+        # The library's functions that the repository's line led into, decorators among them.
+        entered = failure.frames[failure.frames.index(frame) + 1 :] if frame else []
+        symbols = list(self.functions_at(entered[:3]))
         for match in filter(None, (pattern.search(error) for pattern in NAMED_IN_ERRORS)):
             owner, name = match["owner"], match["name"]
-            owners = (
-                [owner] if not owner or self.package_of(owner) else self.classes_named(self.old, owner.split(".")[-1])
-            )
+            is_bare_class = owner and not self.package_of(owner)
+            owners = self.classes_named(self.old, owner.split(".")[-1]) if is_bare_class else [owner]
             symbols += [f"{each}.{name}" if each else name for each in owners]
         for symbol in dict.fromkeys(each.removesuffix(".__init__") for each in symbols):
             if package := self.package_of(symbol):
                 yield replace(finding, symbol=symbol, package=package)
         yield finding
-
-    def _entered(self, failure: Failure, own: Frame | None) -> list[str]:
-        """The library's functions that the repository's line led into, decorators among them."""
-        frames = failure.frames[failure.frames.index(own) + 1 :] if own else []
-        names = []
-        for frame in frames[:3]:
-            if frame.place == "package" and frame.function.isidentifier():
-                text = self.new.source_of(frame.path)
-                tops = re.findall(r"^(class|def|async def) (\w+)", "\n".join(text.split("\n")[: frame.line]), re.M)
-                owner = [tops[-1][1]] if tops and tops[-1][0] == "class" else []
-                names.append(".".join([module_name(frame.path), *owner, frame.function]))
-        return names
 
 
 def own_frame(failure: Failure) -> Frame | None:

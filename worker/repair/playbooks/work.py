@@ -9,7 +9,7 @@ from worker.impact.source.values import Class, Instance, Ref
 from worker.repair.playbooks.book import Rule
 from worker.repair.playbooks.draft import Draft, line_range
 from worker.repair.playbooks.kinds import Kinds
-from worker.repair.rewrite.source import MISSING_NAME, VERSION_TEST
+from worker.repair.rewrite.guards import is_guarded
 
 
 @dataclass(frozen=True)
@@ -65,13 +65,5 @@ class Work:
 
     def may_edit(self, node: ast.AST, words: Collection[str] = ()) -> bool:
         """Code that already allows for either release is left alone, unless it fails."""
-        return self.is_blamed(node, words) or not (self.only_blamed or self._is_guarded(node))
-
-    def _is_guarded(self, node: ast.AST) -> bool:
-        for ancestor in self.module.ancestors(node):
-            if isinstance(ancestor, ast.Try):
-                if any(each.type and MISSING_NAME.search(ast.unparse(each.type)) for each in ancestor.handlers):
-                    return True
-            elif isinstance(ancestor, ast.If | ast.IfExp) and VERSION_TEST.search(ast.unparse(ancestor.test)):
-                return True
-        return False
+        is_off_limits = self.only_blamed or is_guarded(self.module, self.module.position(node))
+        return not is_off_limits or self.is_blamed(node, words)

@@ -11,10 +11,11 @@ from worker.repair.rewrite.calls import (
 from worker.repair.rewrite.rename import Rename, Renames
 from worker.repair.rewrite.rewriter import Rewriter, python_files, rewrite, rewrite_files
 from worker.repair.rewrite.source import SourceFile, dotted
-from worker.repair.rewrite.unused import DropImport
+from worker.repair.rewrite.unused import DropImport, DropType
 
 __all__ = [
     "DropImport",
+    "DropType",
     "Rename",
     "Renames",
     "Rewriter",

@@ -5,7 +5,7 @@ from typing import TypeVar, cast
 
 import libcst as cst
 
-Item = TypeVar("Item", bound=cst.Arg | cst.ImportAlias | cst.Param | cst.DictElement | cst.StarredDictElement)
+Item = TypeVar("Item", bound=cst.Arg | cst.ImportAlias | cst.Param | cst.BaseElement | cst.BaseDictElement)
 
 
 def without(items: Sequence[Item], index: int) -> list[Item]:

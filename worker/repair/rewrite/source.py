@@ -1,6 +1,5 @@
 """One parsed file: where its nodes are, and what its names stand for."""
 
-import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache
 from typing import TypeVar
@@ -19,10 +18,12 @@ from libcst.metadata import (
     ScopeProvider,
 )
 
+from worker.impact.source import project
+from worker.impact.source.modules import Module
+from worker.repair.rewrite.guards import is_guarded
+
 Node = TypeVar("Node", bound=cst.CSTNode)
 MAX_ALIAS_DEPTH = 5
-MISSING_NAME = re.compile(r"\b(ImportError|ModuleNotFoundError|AttributeError)\b")
-VERSION_TEST = re.compile(r"\bhasattr\(|__version__|\bVERSION\b|_VERSION\b|\b[Vv]ersion\(")
 
 
 def dotted(node: cst.CSTNode | None) -> str:
@@ -123,14 +124,9 @@ class SourceFile:
         return sorted(imports, key=lambda statement: self.lines(statement).start)
 
     def is_guarded(self, node: cst.CSTNode) -> bool:
-        """Whether the code around it already allows for the name to be missing."""
-        for ancestor in self.ancestors(node):
-            if isinstance(ancestor, cst.Try):
-                if any(each.type and MISSING_NAME.search(self.code(each.type)) for each in ancestor.handlers):
-                    return True
-            elif isinstance(ancestor, cst.If | cst.IfExp) and VERSION_TEST.search(self.code(ancestor.test)):
-                return True
-        return False
+        """Where the syntax is too new for Python's own parser, all of a file counts as guarded."""
+        start = self.span(node).start
+        return not self._analysed or is_guarded(self._analysed, (start.line, start.column))
 
     def _bound_to(self, assignment: BaseAssignment, name: str, depth: int) -> set[str]:
         if not isinstance(assignment, Assignment):
@@ -160,6 +156,10 @@ class SourceFile:
         if dotted(node.value) != "self":
             return []
         return self._fields.get((self.enclosing(node, cst.ClassDef), node.attr.value), [])
+
+    @cached_property
+    def _analysed(self) -> Module | None:
+        return project.parse("", self.module.bytes)
 
     @cached_property
     def _fields(self) -> dict[tuple[cst.ClassDef | None, str], list[cst.BaseExpression]]:

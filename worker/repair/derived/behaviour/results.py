@@ -1,6 +1,7 @@
 """Repairs code that uses what a library returns in a way that the new type does not allow."""
 
 import ast
+import builtins
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,7 +15,9 @@ from worker.impact.source.modules import last_name, string
 from worker.impact.source.values import Located, refs
 from worker.repair.derived.editing import Change, bracketed, edited, on_node
 from worker.repair.derived.evidence.advice import advised_names
-from worker.repair.derived.scene import Fix, Scene
+from worker.repair.derived.scene import Fix, Reach, Scene
+from worker.repair.rewrite import Rewriter
+from worker.repair.rewrite.commas import with_item
 
 CONVERTED = re.compile(r"'(str)' object has no attribute '(decode)'|'(bytes)' object has no attribute '(encode)'")
 REFUSED = re.compile(
@@ -22,6 +25,18 @@ REFUSED = re.compile(
 )
 PROTOCOLS = {"iterable": "__iter__", "subscriptable": "__getitem__", "len": "__len__"}
 CONSUMERS = ("list", "tuple", "set", "sorted", "enumerate", "iter", "sum", "min", "max")
+LAZY = r"generator|map|filter|zip|o?dict_(?:keys|values|items)|\w*iterator|itertools\.\w+|\w*(?:Keys|Values|Items)View"
+NO_LONGER = {
+    "list": re.compile(
+        rf"'(?:{LAZY})' (?:object is not (?:subscriptable|reversible)|has no len|and 'list')"
+        rf"|'(?:{LAZY}|tuple)' object has no attribute '(?P<member>\w+)'"
+        rf"""|can only concatenate list \(not "(?:{LAZY}|tuple)"\)"""
+    ),
+    "str": re.compile(
+        r"'PosixPath' object has no attribute '(?P<member>\w+)'|'PosixPath' and 'str'"
+        r"""|can only concatenate str \(not "PosixPath"\)|'PosixPath' object is not subscriptable"""
+    ),
+}
 
 
 class Remedy(NamedTuple):
@@ -29,16 +44,18 @@ class Remedy(NamedTuple):
     summary: str
     place: Located
     change: Change
+    doubt: str = ""
 
 
 def fixes(scene: Scene) -> Iterator[Fix]:
     rules = (_without_conversion, _without_call, _with_call, _as_attribute, _through_member, _with_get)
-    groups: dict[tuple[str, str], dict[Located, Change]] = defaultdict(dict)
+    groups: dict[tuple[str, str, str], dict[Located, Change]] = defaultdict(dict)
     for fault in (fault for fault in scene.faults if fault.blocking):
-        for remedy in (remedy for rule in rules for remedy in rule(scene, fault)):
-            groups[remedy.package, remedy.summary][remedy.place] = remedy.change
-    for (package, summary), edits in groups.items():
-        yield Fix(summary, package, summary, partial(edited, scene.tree, edits.items()))
+        for remedy in (remedy for rule in (*rules, _converted_back, _with_rest) for remedy in rule(scene, fault)):
+            groups[remedy.package, remedy.summary, remedy.doubt][remedy.place] = remedy.change
+    for (package, summary, doubt), edits in groups.items():
+        reach = Reach.LAST_RESORT if doubt else Reach.INSTALLED
+        yield Fix(summary, package, summary, partial(edited, scene.tree, edits.items()), doubt, reach=reach)
 
 
 def _without_conversion(scene: Scene, fault: Finding) -> Iterator[Remedy]:
@@ -70,9 +87,9 @@ def _without_call(scene: Scene, fault: Finding) -> Iterator[Remedy]:
 
 def _with_call(scene: Scene, fault: Finding) -> Iterator[Remedy]:
     """A property became a method."""
-    for place in (
-        scene.nodes_at(fault, ast.Attribute) if re.search(r"'method'|bound method|type method", fault.error) else ()
-    ):
+    if not re.search(r"'method'|bound method|type method", fault.error):
+        return
+    for place in scene.nodes_at(fault, ast.Attribute):
         is_called = getattr(place.module.parents[place.node], "func", None) is place.node
         name = None if is_called else _changed_kind(scene, place, "function")
         if name and not any(each.required for each in scene.new[name].parameters or ()):
@@ -84,7 +101,8 @@ def _changed_kind(scene: Scene, place: Located, now: str) -> str | None:
     module, node = place
     if not isinstance(node, ast.Attribute) or not scene.may_be_theirs(Located(module, node.value), node.attr):
         return None
-    scene.evidence.ask_both(scene.new, names := scene.members_named(node.attr))
+    names = scene.members_named(node.attr)
+    scene.ask_both(names)
     kinds = {name: (scene.old[name].kind, scene.new[name].kind) for name in names}
     return next((name for name in names if kinds[name][1] == now and {*kinds[name]} == {"function", "property"}), None)
 
@@ -133,6 +151,67 @@ def _with_get(scene: Scene, fault: Finding) -> Iterator[Remedy]:
             if isinstance(place.node.ctx, ast.Load) and key and fault.error.endswith(repr(key)):
                 summary = f"Used `get` on `{owner}`, since indexing no longer gives None for a missing key."
                 yield Remedy(fault.package, summary, place, on_node(_get))
+
+
+def _converted_back(scene: Scene, fault: Finding) -> Iterator[Remedy]:
+    """A list became an iterator, a view or a tuple, or a string became a path."""
+    for kind, pattern in NO_LONGER.items():
+        match = pattern.search(fault.error)
+        if not match or (match["member"] and not hasattr(getattr(builtins, kind), match["member"])):
+            continue
+        used = [each for each in scene.nodes_at(fault, ast.Name, ast.Attribute, ast.Call) if _is_operand(each, match)]
+        origins = dict(filter(None, (_origin(scene, each) for each in used)))
+        for place, name in origins.items() if len(origins) == 1 else ():
+            # To change a copy of an attribute would leave the library's own list as it was.
+            if kind == "str" or not match["member"] or isinstance(place.node, ast.Call):
+                summary = f"Made a `{kind}` of what `{name}` gives, since it no longer is one."
+                yield Remedy(scene.package_of(name) or "", summary, place, partial(_wrapped, kind))
+
+
+def _with_rest(scene: Scene, fault: Finding) -> Iterator[Remedy]:
+    """A tuple has more items than it had."""
+    count = re.search(r"too many values to unpack \(expected (\d+)", fault.error)
+    for module, target in scene.nodes_at(fault, ast.Tuple) if count else ():
+        assert count and isinstance(target, ast.Tuple)
+        holder = module.parents[target]
+        source = getattr(holder, "iter", None) or getattr(holder, "value", None)
+        is_unpacking = isinstance(target.ctx, ast.Store) and len(target.elts) == int(count[1])
+        if is_unpacking and source and (origin := _origin(scene, Located(module, source))):
+            is_taken = any(each.id == "_" and isinstance(each.ctx, ast.Load) for each in module.nodes(ast.Name))
+            summary = f"Passed over the further items that `{origin[1]}` now gives."
+            change = on_node(partial(_starred, "_rest" if is_taken else "_"))
+            doubt = "The new items may not be the last ones."
+            yield Remedy(scene.package_of(origin[1]) or "", summary, Located(module, target), change, doubt)
+
+
+def _origin(scene: Scene, place: Located) -> tuple[Located, str] | None:
+    """The library's call or attribute that an expression is, or that its variable was set to, and the name of that."""
+    module, node = place
+    if isinstance(node, ast.Name) and len(bindings := module.bindings(node)) == 1:
+        statement = module.parents[bindings[0]]
+        node = statement.value if isinstance(statement, ast.Assign) else node
+    values = scene.flow.values(module, node) if isinstance(node, ast.Call | ast.Attribute) else ()
+    names = [ref.spelled for ref in refs(values) if scene.package_of(ref.spelled)]
+    return (Located(module, node), names[0]) if names else None
+
+
+def _is_operand(place: Located, error: re.Match[str]) -> bool:
+    """Whether the error can be about this expression."""
+    parent = place.module.parents[place.node]
+    if error["member"]:
+        return isinstance(parent, ast.Attribute) and parent.attr == error["member"]
+    if use := re.search(r"subscriptable|len|revers", error[0]):
+        return _is_used_as(place, use[0].replace("revers", "reversed"))
+    return isinstance(parent, ast.BinOp | ast.AugAssign)
+
+
+def _wrapped(kind: str, rewriter: Rewriter, original: cst.BaseExpression, node: cst.BaseExpression) -> cst.Call:
+    return cst.Call(rewriter.refer(f"builtins:{kind}", original), [cst.Arg(node)])
+
+
+def _starred(name: str, target: cst.Tuple) -> cst.Tuple:
+    rest = cst.StarredElement(cst.Name(name))
+    return target.with_changes(elements=with_item(target.elements, rest, len(target.elements)))
 
 
 def _refusing(scene: Scene, fault: Finding, use: str) -> list[str]:

@@ -2,61 +2,28 @@
 
 import ast
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator
 
 import libcst as cst
 
 from worker.impact.source.modules import FunctionNode
 from worker.impact.source.values import Located
 from worker.repair.derived.calls.faulty import Call, faulty_calls
-from worker.repair.derived.editing import Change, edited, on_node
+from worker.repair.derived.calls.remedies import Remedy, grouped, passing
+from worker.repair.derived.editing import on_node
 from worker.repair.derived.evidence.definitions import fallback_of
 from worker.repair.derived.names.fitness import best_spelling, has_safe_sibling, is_fit
 from worker.repair.derived.scene import Fix, Reach, Scene
-from worker.repair.rewrite import Rewriter, add_keyword, drop_argument, find_keyword, keyword_argument
+from worker.repair.rewrite import drop_argument, find_keyword, keyword_argument
 from worker.repair.rewrite.commas import with_item
 
 ONE_BY_ONE = re.compile(r"(?i)\b(as|series of) (separate|individual|multiple|variadic|positional) (\w+ )?(arg|element)")
-
-
-@dataclass(frozen=True)
-class Remedy:
-    """For one call. Calls with the same topic and summary are repaired together."""
-
-    topic: str
-    summary: str
-    change: Change
-    doubt: str = ""
-    reach: Reach = Reach.INSTALLED
 
 
 def fixes(scene: Scene) -> Iterator[Fix]:
     calls = [call for call in faulty_calls(scene) if None not in (call.old.parameters, call.new.parameters)]
     calls = [call for call in calls if call.is_direct]
     return grouped(scene, calls, _by_keyword, _by_position, _unpacked, _supplied)
-
-
-def grouped(scene: Scene, calls: list[Call], *rules: Callable[[Scene, Call], Iterator[Remedy]]) -> Iterator[Fix]:
-    groups: dict[tuple[str, str], dict[Located, tuple[Call, Remedy]]] = defaultdict(dict)
-    for call in calls:
-        for remedy in (remedy for rule in rules for remedy in rule(scene, call)):
-            groups[remedy.topic and f"{call.new.name}({remedy.topic})", remedy.summary][call.place] = call, remedy
-    for (cause, summary), group in groups.items():
-        (call, remedy), *_ = pairs = list(group.values())
-        edit = partial(edited, scene.tree, [(each.place, its.change) for each, its in pairs])
-        optional = all(each.faults and each.optional for each, _ in pairs)
-        yield Fix(cause, call.package, summary, edit, remedy.doubt, optional, remedy.reach)
-
-
-def passing(name: str, code: str, *, is_address: bool = False) -> Change:
-    def change(rewriter: Rewriter, original: cst.Call, updated: cst.Call) -> cst.Call:
-        value = rewriter.refer(code, original.func) if is_address else cst.parse_expression(code)
-        return add_keyword(updated, name, value)
-
-    return change
 
 
 def _by_keyword(scene: Scene, call: Call) -> Iterator[Remedy]:
@@ -70,15 +37,15 @@ def _by_keyword(scene: Scene, call: Call) -> Iterator[Remedy]:
         return
 
     def is_in_place(index: int) -> bool:
-        is_renamed = (
-            meant[index] not in call.new.keywords and index < len(slots) and slots[index] not in call.old.keywords
-        )
-        return slots[index : index + 1] == [meant[index]] or is_renamed
+        if index >= len(slots):
+            return False
+        is_renamed = meant[index] not in call.new.keywords and slots[index] not in call.old.keywords
+        return slots[index] == meant[index] or is_renamed
 
     first = next((index for index in range(len(meant)) if not is_in_place(index)), None)
     if first is None:
         return
-    gone = [name for name in meant[first:] if name not in call.new.keywords]
+    gone = [name for name in meant[first:] if not call.new.reads_keyword(name)]
     kept = [name for name in meant if name not in gone]
     named = [] if kept == slots[: len(kept)] else [name for name in meant[first:] if name not in gone]
 

@@ -11,7 +11,7 @@ import libcst as cst
 
 from worker.impact.source.modules import string
 from worker.impact.source.values import Located
-from worker.repair.derived.calls.faulty import Call, faulty_calls, mentioned
+from worker.repair.derived.calls.faulty import Call, faulty_calls
 from worker.repair.derived.editing import Change, edited, on_node, with_text
 from worker.repair.derived.evidence.advice import RETIRED, advised_keywords, advised_names, likeness, plain
 from worker.repair.derived.evidence.definitions import constructor_or_function, keyword_successors, kinds_of
@@ -100,7 +100,8 @@ def _lines_with(description: Description, parameter: str) -> set[str]:
 def _is_refused(call: Call, keyword: str) -> bool:
     if any(each.name == keyword and each.kind == "POSITIONAL_ONLY" for each in call.new.parameters or ()):
         return False
-    about = [fault for fault in call.faults if mentioned([fault], keyword)]
+    mention = re.compile(rf"(?<![\w.]){re.escape(keyword)}(?![\w(])")
+    about = [fault for fault in call.faults if fault.keyword == keyword or mention.search(fault.error)]
     if any(fault.keyword == keyword and fault.kind in ("keyword", "deprecated") for fault in about):
         return True
     if keyword in call.new.keywords:
@@ -108,17 +109,14 @@ def _is_refused(call: Call, keyword: str) -> bool:
     if any(REFUSES.search(fault.error) or RETIRED.search(fault.error) for fault in about):
         return True
     # Python names only the first keyword that it refuses.
-    is_closed = call.new.parameters is not None and all(each.kind != "VAR_KEYWORD" for each in call.new.parameters)
-    return is_closed and call.is_direct and keyword in call.old.keywords and not call.optional
+    return not call.new.takes_any_keyword and call.is_direct and keyword in call.old.keywords and not call.optional
 
 
 def _heirs(scene: Scene, calls: list[Call], keyword: str) -> Iterator[Heir]:
     old, new = calls[0].old, calls[0].new
-    is_open = new.parameters is None or any(each.kind == "VAR_KEYWORD" for each in new.parameters)
 
     def is_taken(name: str) -> bool:
-        is_read = is_open and bool(re.search(rf"""['"]{name}['"]|\b{name} ?[:=]""", new.source + new.doc))
-        return name != keyword and (name in new.keywords or is_read) and not UNSAFE.search(name)
+        return name != keyword and new.reads_keyword(name) and not UNSAFE.search(name)
 
     for past in scene.history(old.name, keyword):
         names = filter(is_taken, keyword_successors(past, keyword))
@@ -167,8 +165,7 @@ def _renamed(call: Call, before: str, heir: Heir) -> Edits:
 def _dropped(call: Call, keyword: str) -> Edits:
     def without_key(table: cst.Dict) -> cst.Dict:
         keys = [getattr(getattr(each, "key", None), "raw_value", None) for each in table.elements]
-        elements = [each for each in table.elements if isinstance(each, cst.DictElement | cst.StarredDictElement)]
-        return table.with_changes(elements=without(elements, keys.index(keyword))) if keyword in keys else table
+        return table.with_changes(elements=without(table.elements, keys.index(keyword))) if keyword in keys else table
 
     for module, node in () if _is_read_on_the_way(call, keyword) else call.keywords[keyword]:
         holder = Located(module, module.parents[node])

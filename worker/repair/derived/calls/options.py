@@ -10,8 +10,8 @@ from worker.impact.source.flow import Flow
 from worker.impact.source.modules import string
 from worker.impact.source.uses import Uses
 from worker.impact.source.values import Located, refs
-from worker.repair.derived.calls.arguments import Remedy, grouped, passing
 from worker.repair.derived.calls.faulty import Call, described, faulty_calls
+from worker.repair.derived.calls.remedies import Remedy, grouped, passing
 from worker.repair.derived.editing import edited, with_text
 from worker.repair.derived.evidence.advice import RETIRED, advised_keywords, advised_values
 from worker.repair.derived.scene import Fix, Reach, Scene
@@ -22,9 +22,8 @@ GUARDS = re.compile(r"(?i)secur|safe|trust|verif|pickle|arbitrary code|malicious
 
 def fixes(scene: Scene) -> Iterator[Fix]:
     yield from _renamed_values(scene)
-    yield from grouped(
-        scene, [call for call in faulty_calls(scene) if call.is_direct and not call.optional], _as_advised
-    )
+    failing = [call for call in faulty_calls(scene) if call.is_direct and not call.optional]
+    yield from grouped(scene, failing, _as_advised)
     if scene.reach == Reach.LAST_RESORT and scene.situation.lost:
         yield from islice(grouped(scene, _all_calls(scene), _with_old_default), MAX_DEFAULTS_TRIED)
 
@@ -72,7 +71,7 @@ def _all_calls(scene: Scene) -> list[Call]:
     uses = [use for use in Uses(Flow(scene.flow.project, scene.paths)) if isinstance(use.node, ast.Call)]
     named = [(Located(use.module, use.node), ref.spelled) for use in uses for ref in refs(use.values)]
     named = [(place, name) for place, name in named if scene.package_of(name)]
-    scene.evidence.ask_both(scene.new, (name for _, name in named))
+    scene.ask_both(each for _, name in named for each in scene.former_names(name))
     others = (described(scene, place, name) for place, name in named if scene.old[name])
     return [*(call for call in faulty_calls(scene) if call.is_direct), *filter(None, others)]
 

@@ -15,11 +15,11 @@ from worker.repair.derived.editing import Change, edited, on_node
 from worker.repair.derived.evidence.witness import Description, Parameter
 from worker.repair.derived.scene import Fix, Reach, Scene
 from worker.repair.rewrite import add_keyword, dotted, drop_argument, rename_keyword
+from worker.repair.rewrite.calls import TIGHT_EQUAL
 from worker.repair.rewrite.commas import with_item, without
 from worker.testing.results import Failure
 
 MISCALLED = re.compile(r"^TypeError: (?:[\w<>]+\.)*(\w+)\(\) (?:got|missing|takes)")
-TIGHT = cst.AssignEqual(cst.SimpleWhitespace(""), cst.SimpleWhitespace(""))
 Edits = list[tuple[Located, Change]]
 
 
@@ -38,10 +38,12 @@ class Override:
     @property
     def forwards(self) -> list[ast.Call]:
         """Its calls of the method that it overrides."""
-        calls = (
-            each for each in ast.walk(self.node) if isinstance(each, ast.Call) and isinstance(each.func, ast.Attribute)
-        )
-        return [each for each in calls if last_name(each) == self.node.name and last_name(each.func.value) != "self"]  # type: ignore[attr-defined]
+        return [
+            each
+            for each in ast.walk(self.node)
+            if isinstance(each, ast.Call) and isinstance(each.func, ast.Attribute)
+            if each.func.attr == self.node.name and last_name(each.func.value) != "self"
+        ]
 
     def own_name(self, parameter: str) -> str | None:
         """What it calls a parameter of the old method."""
@@ -119,7 +121,7 @@ def _overrides(scene: Scene) -> Iterator[Override]:
         for ref in refs(flow.inherited(Instance(Class(module, holder)), method.name))
         if scene.package_of(ref.spelled)
     ]
-    scene.evidence.ask_both(scene.new, (name for _, _, name in suspects))
+    scene.ask_both((name for _, _, name in suspects))
     done = set()
     for module, method, name in suspects:
         old, new = scene.formerly(name), scene.new[name]
@@ -180,11 +182,8 @@ def _removed(override: Override, name: str) -> Edits:
         for field in ("params", "kwonly_params"):
             if name in (names := [each.name.value for each in getattr(takes, field)]):
                 left = without(getattr(takes, field), names.index(name))
-                star = (
-                    cst.MaybeSentinel.DEFAULT
-                    if not left and isinstance(takes.star_arg, cst.ParamStar)
-                    else takes.star_arg
-                )
+                is_star_idle = not left and isinstance(takes.star_arg, cst.ParamStar)
+                star = cst.MaybeSentinel.DEFAULT if is_star_idle else takes.star_arg
                 takes = takes.with_changes(**{field: left}, star_arg=star)
         return function.with_changes(params=takes)
 
@@ -211,7 +210,7 @@ def _added(override: Override, parameter: Parameter) -> Edits:
         follows_default = by_position and any(each.default for each in listed[:place])
         new = cst.Param(cst.Name(name))
         if not parameter.required or follows_default:
-            new = new.with_changes(default=cst.parse_expression(parameter.default or "None"), equal=TIGHT)
+            new = new.with_changes(default=cst.parse_expression(parameter.default or "None"), equal=TIGHT_EQUAL)
         extended = with_item(listed, new, place, function.whitespace_before_params)
         return function.with_changes(
             params=takes.with_changes(**{"params" if by_position else "kwonly_params": extended})

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from worker.repair.derived.evidence.definitions import definition_of
+from worker.repair.derived.evidence.definitions import definition_of, is_aside
 from worker.repair.derived.evidence.witness import Description
 
 CUE = re.compile(
@@ -24,6 +24,7 @@ PLAIN_WORD = re.compile(
 )
 PYTHONS_OWN = re.compile(r"cannot import name '\w+' from '[\w.]+'( \([^)]*\))?|Did you mean:? '\w+'\?$")
 SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)\.(?:\s|$)|\binstead of\b|\brather than\b")
+CODE_END = re.compile(r"`+\s|`+$|`+[.,]|\s+instead|\s+or\s|\.\s|\.$")
 FILLER = re.compile(r"https?://\S+|:(?:py:)?\w+:(?=`)|\b(?:the|to|as|a|an|it|its|new|builtin|built-in|directly)\b ")
 CONSTRUCTED = (
     re.compile(r"(?P<variable>\w+) = (?P<make>[\w.]+\([^()\n]*\))\s+(?P=variable)\.(?P<method>\w+)\("),
@@ -59,9 +60,7 @@ def advised_names(text: str, old: str) -> list[str]:
 def advised_code(text: str) -> Iterator[str]:
     """Advice that is an expression and more than a name, such as `len(book.pages)`."""
     for cue in CUE.finditer(text):
-        code = re.split(r"`+\s|`+$|`+[.,]|\s+instead|\s+or\s|\.\s|\.$", text[cue.end() :].lstrip(" :`\n"), maxsplit=1)[
-            0
-        ]
+        code = CODE_END.split(text[cue.end() :].lstrip(" :`\n"), maxsplit=1)[0]
         code = code[1:-1] if code[:1] in ("'", '"') and code.endswith(code[:1]) else code
         try:
             node = ast.parse(code, mode="eval").body
@@ -146,6 +145,14 @@ def is_retired(description: Description) -> bool:
         return True
     always = (each for each in node.body if isinstance(each, ast.Raise | ast.Expr) and not _is_text(each))
     return any(re.search(r"deprecat|removed", ast.unparse(each), re.IGNORECASE) for each in always)
+
+
+def only_refuses(description: Description) -> bool:
+    """Whether it is a retired function that does no work of its own any more."""
+    node = definition_of(description)
+    if not isinstance(node, ast.FunctionDef) or not is_retired(description):
+        return False
+    return all(isinstance(each, ast.Raise) or is_aside(each) for each in node.body)
 
 
 def plain(name: str) -> str:

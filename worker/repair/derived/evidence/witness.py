@@ -4,15 +4,15 @@ import json
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from importlib.resources import files
-from pathlib import Path
 from typing import Literal
 
 from pydantic import ValidationError
 
 from worker.cache import Cache
 from worker.install import Install
+from worker.install.package import Package
 from worker.job import Job
 from worker.run import Record
 
@@ -45,6 +45,7 @@ class Description(Record):
     error: str = ""
     module: str = ""  # what to import in order to reach it
     in_class: bool = False
+    takes_instance: bool = False  # a method that is neither static nor the class's
     warnings: list[str] = []  # raised by merely naming it
     aliases: list[str] = []
     literal: str = ""
@@ -53,10 +54,15 @@ class Description(Record):
     outside: dict[str, list[str]] = {}  # a global of `source` -> its dotted names
     parameters: list[Parameter] | None = None  # without `self`
     members: list[str] = []
+    exported: list[str] = []  # what `import *` takes from a module
     bases: list[str] = []
 
     def __bool__(self) -> bool:
         return bool(self.kind)
+
+    @property
+    def last(self) -> str:
+        return self.name.rpartition(".")[2]
 
     @property
     def spelled(self) -> str:
@@ -68,6 +74,15 @@ class Description(Record):
         """One that is not listed counts as optional."""
         listed = (each for each in self.parameters or () if each.name == name)
         return next(listed, None) or Parameter(name=name, kind="VAR_KEYWORD")
+
+    def reads_keyword(self, name: str) -> bool:
+        """By a parameter of that name, or from its `**` as far as its source and docstring show."""
+        is_named = re.search(rf"""['"]{name}['"]|\b{name} ?[:=]""", self.source + self.doc)
+        return name in self.keywords or (self.takes_any_keyword and bool(is_named))
+
+    @property
+    def takes_any_keyword(self) -> bool:
+        return self.parameters is None or any(each.kind == "VAR_KEYWORD" for each in self.parameters)
 
     @property
     def keywords(self) -> list[str]:
@@ -83,7 +98,6 @@ class Witness:
         self.install = install
         self._cache = Cache(job.options.settings, job.options.scope)
         self._known: dict[str, Description] = {}
-        self._texts: dict[str, dict[str, str]] = {}
 
     def __getitem__(self, name: str) -> Description:
         return self.ask([name])[0]
@@ -114,10 +128,7 @@ class Witness:
         return self._sources(self.install.package_of(path) or "").get(path, "")
 
     def _sources(self, package: str) -> dict[str, str]:
-        if package not in self._texts:
-            paths = self.install.installed[package].paths if package in self.install.installed else []
-            self._texts[package] = _read(self.install.site_packages, paths)
-        return self._texts[package]
+        return source_texts(self.install.installed[package]) if package in self.install.installed else {}
 
     def package_of(self, name: str) -> str | None:
         """The distribution that a dotted name lies in."""
@@ -130,12 +141,14 @@ class Witness:
         return {module: package for package in self.install.packages for module in self.install.import_names(package)}
 
     def _run(self, names: list[str]) -> str:
-        def run() -> str:
-            command, script = ["python", "/describe.py"], {"/describe.py": SCRIPT}
-            request = json.dumps(names).encode()
-            return self.install.run(command, stdin=request, contents=script, source=False, seconds=SECONDS).stdout
-
-        return self._cache.text("descriptions", (SCRIPT, self.install.environment.name, names), run)
+        key = (SCRIPT, self.install.environment.name, names)
+        if (known := self._cache.get("descriptions", key)) is not None:
+            return known
+        command, script, request = ["python", "/describe.py"], {"/describe.py": SCRIPT}, json.dumps(names).encode()
+        result = self.install.run(command, stdin=request, contents=script, source=False, seconds=SECONDS)
+        if result.ok:  # half an answer would be taken for names that are missing, in every later run too
+            self._cache.text("descriptions", key, lambda: result.stdout)
+        return result.stdout
 
 
 def module_name(path: str) -> str:
@@ -146,7 +159,9 @@ def _may_ask(name: str) -> bool:
     return bool(DOTTED.fullmatch(name)) and "__main__" not in name
 
 
-def _read(root: Path, paths: list[str]) -> dict[str, str]:
-    """A package's own record lists these paths, so it may list what is not its to name."""
-    wanted = (path for path in paths if re.fullmatch(r"(\w+/)*\w+\.pyi?", path) and not re.search(r"\btests?/", path))
-    return {path: (root / path).read_text("utf-8", errors="replace") for path in wanted if (root / path).is_file()}
+@lru_cache(maxsize=16)
+def source_texts(package: Package) -> dict[str, str]:
+    """By path, without its tests. Its own record lists the paths, so it may list what is not its to name."""
+    own = (path for path in package.paths if re.fullmatch(r"(\w+/)*\w+\.pyi?", path))
+    wanted = {path: package.site_packages / path for path in own if not re.search(r"\btests?/", path)}
+    return {path: file.read_text("utf-8", errors="replace") for path, file in wanted.items() if file.is_file()}

@@ -46,7 +46,7 @@ def best_spelling(new: Description, near: str = "") -> str:
     return ":".join(best.rsplit(".", 1))
 
 
-def doubt_about(scene: Scene, spelled: str, instead_of: str) -> str:
+def doubt_about(spelled: str, instead_of: str) -> str:
     name = spelled.replace(":", ".").rstrip(".")
     if is_private(name) and not is_private(instead_of):
         return f"`{name}` is private, so a later release may drop it without notice."

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from worker.impact.findings import Finding
 from worker.impact.source.values import Located, refs
@@ -40,10 +41,15 @@ class Gone:
         return not any(fault.blocking for fault in self.faults)
 
 
+def questions(scene: Scene) -> Iterator[str]:
+    """What `gone_names` will ask both releases."""
+    return (prefix for fault in scene.faults for name, _, _ in _suspects(scene, fault) for prefix in prefixes(name))
+
+
+@lru_cache(maxsize=1)
 def gone_names(scene: Scene) -> list[Gone]:
     """Modules come before what is in them."""
     suspects = [suspect for fault in scene.faults for suspect in _suspects(scene, fault)]
-    scene.evidence.ask_both(scene.new, (prefix for name, _, _ in suspects for prefix in prefixes(name)))
     found: dict[str, Gone] = {}
     for name, fault, place in suspects:
         for gone in _judged(scene, name, fault, place):
@@ -96,9 +102,8 @@ def _judged(scene: Scene, name: str, fault: Finding, place: Located | None) -> I
         if not old and not (is_member and last in old_owner.members):
             return
         if is_member and not new_owner:
-            new_owner = next(
-                filter(None, scene.new.ask(scene.classes_named(scene.new, owner.split(".")[-1]))), new_owner
-            )
+            namesakes = scene.new.ask(scene.classes_named(scene.new, old_owner.last))
+            new_owner = next(filter(None, namesakes), new_owner)
         if new or (is_member and last in new_owner.members):
             if not _is_refused(new, last, fault, place):
                 continue
@@ -121,9 +126,8 @@ def _is_refused(new: Description, last: str, fault: Finding, place: Located | No
     if not RETIRED.search(fault.error) and fault.kind != "deprecated":
         return False
     call = place.module.parents[place.node] if place else None
-    if any(
-        re.search(rf"(?<!\w){each.arg}(?![\w=])", fault.error) for each in getattr(call, "keywords", ()) if each.arg
-    ):
+    passed = [each.arg for each in getattr(call, "keywords", ()) if each.arg]
+    if any(re.search(rf"(?<!\w){keyword}(?![\w=])", fault.error) for keyword in passed):
         return False
     subject = RETIRED.split(fault.error.partition("Warning: ")[2] or fault.error)[0]
     is_named = bool(re.search(rf"(?<!\w){last}(?!\w|\.\w)", subject)) and not ABOUT_A_PART.search(subject)

@@ -7,7 +7,8 @@ from typing import Any
 import libcst as cst
 
 from worker.repair.derived.editing import Spot, bracketed, is_operand, spot_in
-from worker.repair.derived.evidence.definitions import RECEIVER, Template, defaults_of
+from worker.repair.derived.evidence.definitions import RECEIVER, defaults_of
+from worker.repair.derived.evidence.templates import Template
 from worker.repair.rewrite import Rewriter, dotted
 
 Bound = dict[str, cst.BaseExpression | list[cst.Arg]]

@@ -11,12 +11,12 @@ import libcst as cst
 from worker.impact.source.modules import FunctionNode, string
 from worker.impact.source.values import Class, Function, Located, refs
 from worker.repair.derived.editing import Change, edited, on_node, spot_of, with_text
-from worker.repair.derived.evidence.definitions import Template
+from worker.repair.derived.evidence.templates import Template
 from worker.repair.derived.names.gone import Gone, gone_names, prefixes
 from worker.repair.derived.names.inlining import Inline
 from worker.repair.derived.names.successors import Successor, Successors
 from worker.repair.derived.scene import Changes, Fix, Reach, Scene
-from worker.repair.rewrite import DropImport, Rename, Renames, python_files, rewrite_files
+from worker.repair.rewrite import DropImport, DropType, Rename, Renames, python_files, rewrite_files
 from worker.trees import Tree
 
 MAX_SUCCESSORS = 3
@@ -45,6 +45,11 @@ def fixes(scene: Scene) -> Iterator[Fix]:
             summary = f"Replaced `{gone.name}` with `{successor.template.text}`, {successor.why}."
             edit, reach = partial(replaced, scene, gone, successor.template), max(soonest, successor.reach)
             yield Fix(gone.name, gone.package, summary, edit, successor.doubt, gone.optional, reach)
+        if gone.old.kind == "class" and not gone.optional and all(each.doubt for each in successors):
+            summary = f"Took `{gone.name}`, which is gone, from among the types that are caught or tested for."
+            doubt = f"What was a `{gone.last}` may now be of another type."
+            edit = partial(_without_type, scene, gone)
+            yield Fix(gone.name, gone.package, summary, edit, doubt, reach=Reach.LAST_RESORT)
 
 
 def _only_moved(found: list[tuple[Gone, list[Successor]]]) -> dict[str, list[tuple[Gone, Template]]]:
@@ -88,6 +93,10 @@ def replaced(scene: Scene, gone: Gone, template: Template, earlier: Changes | No
 def _without_import(scene: Scene, gone: Gone) -> Changes:
     paths = {fault.path for fault in gone.faults if fault.path in scene.paths}
     return rewrite_files(scene.tree, DropImport(gone.name), paths=sorted(paths))
+
+
+def _without_type(scene: Scene, gone: Gone) -> Changes:
+    return _tidied(scene, scene.tree, rewrite_files(scene.tree, DropType(gone.name), paths=scene.paths), [gone])
 
 
 def _rewritten(scene: Scene, gone: Gone, template: Template, earlier: Changes) -> Changes:

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from worker.repair.derived.evidence.advice import Said, advised_code, advised_construction, advised_names, plain
-from worker.repair.derived.evidence.definitions import RECEIVER, Template, gives_nothing, returns_of, template_of
+from worker.repair.derived.evidence.definitions import RECEIVER, gives_nothing, returns_of
+from worker.repair.derived.evidence.templates import Template, template_of
 from worker.repair.derived.evidence.witness import Description
 from worker.repair.derived.names import twins
 from worker.repair.derived.names.fitness import UNSAFE, best_spelling, doubt_about, is_fit, is_private
@@ -44,9 +45,12 @@ class Successors:
         for said in self.said:
             yield from (name for word in advised_names(said.text, self.gone.last) for name in self._meanings(word))
         yield from twins.leads(self.scene, self.gone)
+        yield from self._possible_absorbers()
 
     def __iter__(self) -> Iterator[Successor]:
-        exact = [*self._version(), *self._aliases(), *self._shims()]
+        shims = list(self._shims())
+        condensed = [each for each in shims if each.template.is_condensed]
+        exact = [*self._version(), *self._aliases(), *(each for each in shims if each not in condensed)]
         advised = [each for said in self.said for each in self._advised(said)]
         if self.gone.old.kind in ("function", "property"):
             # A shim does just what the old name did. Advice that names another function may be only a pointer.
@@ -55,7 +59,8 @@ class Successors:
         else:
             ranked = advised + exact
         seen, (same, alike) = set(), self._twins()
-        for successor in sorted([*same, *ranked, *alike, *self._literal()], key=lambda each: bool(each.doubt)):
+        found = [*same, *ranked, *alike, *self._absorbing_module(), *condensed, *self._literal()]
+        for successor in sorted(found, key=lambda each: bool(each.doubt)):
             if successor.template.text not in seen:
                 seen.add(successor.template.text)
                 yield successor
@@ -71,7 +76,7 @@ class Successors:
         if gone.is_member and new.kind == "function" and self.scene.new[owner].kind == "module":
             arguments = "" if gone.old.kind == "property" else f", {ALL_ARGUMENTS}"
             template = Template(f"it({RECEIVER}{arguments})", template.outside, arguments[2:] or None)
-        return Successor(template, why, doubt or doubt_about(self.scene, spelled, gone.name))
+        return Successor(template, why, doubt or doubt_about(spelled, gone.name))
 
     def _member(self, name: str, new: Description, why: str, doubt: str = "") -> Successor:
         """A method may have become a property, or the other way round."""
@@ -81,7 +86,7 @@ class Successors:
             template = replace(template, parameters="")
         elif is_called and not was_called:
             template = Template(f"{template.expression}()")
-        return Successor(template, why, doubt or doubt_about(self.scene, name, self.gone.last))
+        return Successor(template, why, doubt or doubt_about(name, self.gone.last))
 
     def _fit(self, names: list[str]) -> list[Description]:
         found = [new for new in self.scene.new.ask(names) if is_fit(self.scene, new, self.gone.name)]
@@ -102,19 +107,33 @@ class Successors:
     def _shims(self) -> Iterator[Successor]:
         for past in self.history:
             template = template_of(past)
-            if template and (template := self._resolved(template)):
-                is_wider = past.kind == "class" and "builtins.BaseException" in past.bases and "class " in past.source
-                doubt = "It is the parent of the old exception, and so stands for other errors too." * is_wider
-                why = "which it derived from" if is_wider else "which is what it stood for"
-                doubt = doubt or next(
-                    filter(
-                        None, (doubt_about(self.scene, each, self.gone.name) for (each,) in template.outside.values())
-                    ),
-                    "",
-                )
-                if name := template.name:
-                    self.scene.evidence.predecessors[name.replace(":", ".")] = self.gone.name
-                yield Successor(template, why, doubt, Reach.LAST_RESORT if is_wider else Reach.INSTALLED)
+            if not template or not (template := self._resolved(template)):
+                continue
+            if template.name:
+                self.scene.evidence.predecessors[template.name.replace(":", ".")] = self.gone.name
+            if "builtins.BaseException" in past.bases and "class " in past.source:
+                doubt = "It is the parent of the old exception, and so stands for other errors too."
+                yield Successor(template, "which it derived from", doubt, Reach.LAST_RESORT)
+                continue
+            doubts = (doubt_about(address, self.gone.name) for (address,) in template.outside.values())
+            reach = Reach.LAST_RESORT if template.is_condensed else Reach.INSTALLED
+            yield Successor(template, "which is what it stood for", next(filter(None, doubts), ""), reach)
+
+    def _possible_absorbers(self) -> list[str]:
+        """A star import names nothing that could find its own address, so the whole module needs one."""
+        gone = self.gone
+        star = re.compile(rf"from +{re.escape(gone.name)} +import +\*".encode())
+        if not gone.old.exported or not any(star.search(self.scene.tree.read(path)) for path in self.scene.paths):
+            return []
+        homes = [home.rpartition(".")[0] for home in twins.homes_of(self.scene, gone.package, gone.old.exported[0])]
+        outer = prefixes(gone.name)[:-1]
+        return [each for each in dict.fromkeys([*reversed(outer), *homes]) if each.partition(".")[0] in outer]
+
+    def _absorbing_module(self) -> Iterator[Successor]:
+        wanted = set(self.gone.old.exported)
+        found = [new for new in self._fit(self._possible_absorbers()) if wanted <= set(new.exported)]
+        for new in sorted(found, key=lambda new: (is_private(new.name), len(new.exported)))[:1]:
+            yield self._named(new, "which now exports all of its names")
 
     def _resolved(self, template: Template) -> Template | None:
         """With an address in the new release for each name that it needs, or None if one is missing."""
@@ -249,6 +268,4 @@ def _difference(old: Description, new: Description) -> str:
         return "One of the two returns a result and the other does not."
     known = {each.name for each in old.parameters or ()}
     needed = [each.name for each in new.parameters or () if each.required and not each.by_position]
-    return "".join(
-        [f"It requires `{name}`, which the old one did not take." for name in needed if name not in known][:1]
-    )
+    return next((f"It requires `{name}`, which the old one did not take." for name in needed if name not in known), "")

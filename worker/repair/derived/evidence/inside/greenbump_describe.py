@@ -201,6 +201,12 @@ def literal(value: Any) -> str:
         return ""
 
 
+def takes_instance(found: Any, owner: Any, name: str) -> bool:
+    if not inspect.isclass(owner) or inspect.ismethod(found) or inspect.isclass(found):
+        return False
+    return not isinstance(inspect.getattr_static(owner, name.rpartition(".")[2], None), staticmethod)
+
+
 def parameters(found: Any, owner: Any, name: str) -> list[dict[str, Any]] | None:
     try:
         listed = list(inspect.signature(found).parameters.values())
@@ -208,9 +214,8 @@ def parameters(found: Any, owner: Any, name: str) -> list[dict[str, Any]] | None
         return None
     if inspect.isclass(found) and all(each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD) for each in listed):
         return parameters(found.__init__, found, "__init__")  # a metaclass or `__new__` stands in front
-    if inspect.isclass(owner) and not inspect.ismethod(found) and not inspect.isclass(found):
-        is_static = isinstance(inspect.getattr_static(owner, name.rpartition(".")[2], None), staticmethod)
-        listed = listed if is_static or not listed or listed[0].kind == listed[0].VAR_POSITIONAL else listed[1:]
+    if takes_instance(found, owner, name) and listed and listed[0].kind != listed[0].VAR_POSITIONAL:
+        listed = listed[1:]
     return [
         {
             "name": each.name,
@@ -232,6 +237,17 @@ def members(found: Any) -> list[str]:
     )
 
 
+def exported(module: Any) -> list[str]:
+    """What `import *` takes from it, without what it took from other libraries."""
+    own = [
+        name
+        for name, value in vars(module).items()
+        if not name.startswith("_") and not inspect.ismodule(value)
+        if top(str(getattr(value, "__module__", module.__name__))) == top(module.__name__)
+    ]
+    return list(vars(module).get("__all__", own))
+
+
 def describe(name: str) -> dict[str, Any]:
     found, owner, module, said = find(name)
     kind = kind_of(found, owner)
@@ -241,6 +257,7 @@ def describe(name: str) -> dict[str, Any]:
         "kind": kind,
         "module": module,
         "in_class": inspect.isclass(owner),
+        "takes_instance": kind == "function" and takes_instance(found, owner, name),
         "warnings": said,
         "aliases": aliases(found, name, owner),
         "literal": literal(found),
@@ -249,6 +266,7 @@ def describe(name: str) -> dict[str, Any]:
         "outside": outside_names(source, home),
         "parameters": parameters(found, owner, name) if kind in ("function", "class") else None,
         "members": members(found),
+        "exported": exported(found) if kind == "module" else [],
         "bases": [f"{each.__module__}.{each.__qualname__}" for each in found.__mro__] if kind == "class" else [],
     }
 
