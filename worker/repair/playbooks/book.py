@@ -84,6 +84,7 @@ class Rule(Change):
     symptom: re.Pattern[str] | None = None  # finds this change in an error
     where: re.Pattern[str] | None = None  # only a file in which this is found may change
     unless: re.Pattern[str] | None = None  # a file in which this is found is left alone
+    by_convention: bool = False  # the library finds this code by its name, so it need import nothing
     doubt: str = ""
     equivalents: tuple[tuple[str, str], ...] = ()  # settings that mean the same, old then new, for the proof
     adds: PackageName | None = None

@@ -45,6 +45,8 @@ def rewrite_faults(book: Playbook, rule: Rule) -> Iterator[str]:
         yield f"A second pass changes the code again:\n{_difference(after, again)}"
     for line in (each.line for each in rule.rewrites if each.template and each.line not in used):
         yield f"Its example never uses `{line}`."
+    if rule.by_convention:
+        return
     foreign = book.model_copy(update={"given": _estranged(book, book.given)})
     elsewhere = rule.model_copy(update={"example_path": "other.py"})
     lookalike = _estranged(book, before)
