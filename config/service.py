@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
-from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError, field_validator
 from pydantic_settings import BaseSettings
 
 from config.engine import EngineSettings
@@ -57,6 +57,13 @@ class ServiceSettings(BaseSettings):
     clones_mb: PositiveInt = 20_000
     engine: EngineSettings = Field(default_factory=EngineSettings)
 
+    @field_validator("public_url")
+    @classmethod
+    def _has_no_path(cls, url: str) -> str:
+        if url.count("/") > 2:
+            raise ValueError("must have no path, since the pages are served from the root")
+        return url
+
     @property
     def web_url(self) -> str:
         """Where people browse the GitHub whose API is at `api_url`."""
@@ -88,9 +95,16 @@ class ServiceSettings(BaseSettings):
             client_secret=self.client_secret,
         )
 
+    def prepare_home(self) -> None:
+        try:
+            self.engine.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self.engine.home).close()
+        except OSError as error:
+            fault = f"Cannot write in {self.engine.home}: {error.strerror}."
+            raise ConfigurationError(f"{fault} Set GREENBUMP_HOME.") from None
+
     def save_credentials(self, credentials: Credentials) -> None:
         """Readable by the owner only. The file appears whole, and is never replaced: FileExistsError."""
-        self.engine.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile("w", dir=self.engine.home) as draft:
             draft.write(credentials.model_dump_json(indent=2))
             draft.flush()

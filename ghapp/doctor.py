@@ -1,7 +1,7 @@
 """Examines what the App depends on, and says how to mend each fault. It changes nothing on GitHub."""
 
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 from redis import RedisError
@@ -12,6 +12,7 @@ from config.model import load_model_settings, load_source_settings
 from config.service import Credentials, ServiceSettings
 from ghapp.github.client import App, Client, GitHubError, Refused
 from ghapp.pages.manifest import CHOSEN_EVENTS, permissions
+from ghapp.processes import private_redis
 from ghapp.store import connect
 from worker.install.pythons import available_pythons
 from worker.report.wording import plural
@@ -24,7 +25,16 @@ class Finding(NamedTuple):
     text: str  # unless all is well, it ends with the remedy
 
 
-def check_sandbox(settings: ServiceSettings) -> Iterator[Finding]:
+def examine(settings: ServiceSettings) -> Iterator[tuple[str, Finding]]:
+    """Each finding with its subject."""
+    for subject, check in {"Sandbox": _sandbox, "Redis": _redis, "App": _app, "Model": _models}.items():
+        try:
+            yield from ((subject, finding) for finding in check(settings))
+        except ConfigurationError as error:
+            yield subject, Finding("fail", str(error))
+
+
+def _sandbox(settings: ServiceSettings) -> Iterator[Finding]:
     try:
         sandbox.check_isolation()
     except sandbox.SandboxUnavailable as error:
@@ -33,20 +43,17 @@ def check_sandbox(settings: ServiceSettings) -> Iterator[Finding]:
         yield Finding("ok", f"It isolates. Python versions at hand: {', '.join(available_pythons())}.")
     if not shutil.which("git"):
         yield Finding("fail", "`git` is not on PATH. Install your system's `git` package.")
+    settings.prepare_home()
 
 
-def check_redis(settings: ServiceSettings) -> Iterator[Finding]:
+def _redis(settings: ServiceSettings) -> Iterator[Finding]:
     if not settings.redis_url:
-        if program := shutil.which("redis-server") or shutil.which("valkey-server"):
-            yield Finding("ok", f"REDIS_URL is unset, so `greenbump serve` runs its own {program}.")
-        else:
-            yield Finding("fail", "Install redis-server or valkey-server (`make setup` does), or set REDIS_URL.")
+        yield Finding("ok", f"REDIS_URL is unset, so `greenbump serve` runs its own {private_redis.find_program()}.")
         return
     try:
         facts: Any = connect(settings).info()
-    except (RedisError, ValueError) as error:
-        cause = str(error).rstrip(".") if isinstance(error, RedisError) else "the address is malformed"
-        yield Finding("fail", f"No answer: {cause}. Start Redis, or correct REDIS_URL.")
+    except RedisError as error:
+        yield Finding("fail", f"No answer: {str(error).rstrip('.')}. Start Redis, or correct REDIS_URL.")
         return
     version = str(facts["redis_version"])
     if int(version.partition(".")[0]) < OLDEST_REDIS:
@@ -61,22 +68,20 @@ def check_redis(settings: ServiceSettings) -> Iterator[Finding]:
         yield Finding("warn", "It drops jobs when memory is short. Set `maxmemory-policy noeviction`.")
 
 
-def check_app(settings: ServiceSettings) -> Iterator[Finding]:
+def _app(settings: ServiceSettings) -> Iterator[Finding]:
+    credentials = settings.credentials()
+    if credentials is None:
+        variables = "GITHUB_APP_ID, GITHUB_PRIVATE_KEY and GITHUB_WEBHOOK_SECRET"
+        yield Finding("fail", f"Not registered. Run `greenbump serve` and open its link, or set {variables}.")
+        return
+    github = App(settings.api_url, credentials).as_app()
     try:
-        credentials = settings.credentials()
-        if credentials is None:
-            variables = "GITHUB_APP_ID, GITHUB_PRIVATE_KEY and GITHUB_WEBHOOK_SECRET"
-            yield Finding("fail", f"Not registered. Run `greenbump serve` and open its link, or set {variables}.")
-            return
-        github = App(settings.api_url, credentials).as_app()
         about = github.get("/app")
         yield Finding("ok", f"GitHub knows these credentials as {about['slug']}.")
         yield from _grants(about, settings)
         yield from _installations(github, about)
         yield from _webhook(github, settings.public_url or credentials.public_url)
         yield from _pages(credentials)
-    except ConfigurationError as error:
-        yield Finding("fail", str(error))
     except (GitHubError, ValueError) as error:
         if isinstance(error, Refused) and error.status == 401:
             remedy = "Check that GITHUB_APP_ID and the private key belong together, and that this clock is right."
@@ -134,13 +139,9 @@ def _pages(credentials: Credentials) -> Iterator[Finding]:
         yield Finding("warn", "Nobody can sign in to see private runs. Set GITHUB_CLIENT_ID and GITHUB_CLIENT_SECRET.")
 
 
-def check_models(settings: ServiceSettings) -> Iterator[Finding]:
-    try:
-        models = load_model_settings()
-        load_source_settings()
-    except ConfigurationError as error:
-        yield Finding("fail", str(error))
-        return
+def _models(settings: ServiceSettings) -> Iterator[Finding]:
+    models = load_model_settings()
+    load_source_settings()
     if not models.models:
         yield Finding("ok", "None is set, so rules alone repair and no code leaves. GREENBUMP_MODELS adds one.")
         return
@@ -156,11 +157,3 @@ def check_models(settings: ServiceSettings) -> Iterator[Finding]:
             yield Finding("ok", f"{model} answers.")
         if model not in models.model_prices:
             yield Finding("warn", f"{model} has no price, so no dollar cap holds. Add it to GREENBUMP_MODEL_PRICES.")
-
-
-CHECKS: dict[str, Callable[[ServiceSettings], Iterator[Finding]]] = {
-    "Sandbox": check_sandbox,
-    "Redis": check_redis,
-    "App": check_app,
-    "Model": check_models,
-}

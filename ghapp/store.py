@@ -11,6 +11,7 @@ from redis import Redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from config.environment import ConfigurationError
 from config.service import ServiceSettings
 from ghapp.records import Repository, Result, RunRecord, Stored
 from worker.run import Event, Run, Verdict
@@ -27,10 +28,14 @@ def connect(settings: ServiceSettings) -> Redis:
     """`REDIS_URL`, else the private server of `greenbump serve`. With Redis away, a call fails at once."""
     url = settings.redis_url
     if not url:
-        settings.engine.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         # A socket's path may be 107 bytes long at most; through a descriptor, any home is short enough.
         url = f"unix:///proc/self/fd/{os.open(settings.engine.home, os.O_PATH)}/{PRIVATE_SOCKET}"
-    return Redis.from_url(url, socket_connect_timeout=2, socket_timeout=5, retry=Retry(NoBackoff(), 1))
+    try:
+        redis = Redis.from_url(url, socket_connect_timeout=2, socket_timeout=5, retry=Retry(NoBackoff(), 1))
+        redis.connection_pool.connection_class(**redis.connection_pool.connection_kwargs)  # it connects only when used
+    except (TypeError, ValueError):
+        raise ConfigurationError("REDIS_URL has an option after its `?` that is unknown or malformed.") from None
+    return redis
 
 
 def key(*parts: object) -> str:
@@ -85,8 +90,10 @@ class Store:
         return _parse(RunRecord, self.redis.get(key("run", run_id)))
 
     def current(self, repository: Repository, subject: str) -> RunRecord | None:
+        """A finished run whose result cannot be read counts as lost, or it would be waited for without end."""
         run_id = self.redis.get(self.key_of(repository, "current", subject))
-        return self.record(run_id.decode()) if run_id else None
+        record = self.record(run_id.decode()) if run_id else None
+        return None if record and record.state == "finished" and not self.result(record.id) else record
 
     def records(self, limit: int = 200, offset: int = 0) -> list[RunRecord]:
         """Newest first. Pull requests that are no bump are left out."""

@@ -12,7 +12,7 @@ def doctor() -> None:
     """Check the sandbox, Redis, the App and the model, and say how to mend each."""
     from config.environment import ConfigurationError
     from config.service import load_service_settings
-    from ghapp.doctor import CHECKS
+    from ghapp.doctor import examine
     from worker.report.text import one_line
 
     try:
@@ -20,9 +20,8 @@ def doctor() -> None:
     except ConfigurationError as error:
         raise click.UsageError(str(error)) from None
     healthy = True
-    for subject, check in CHECKS.items():
-        for finding in check(settings):
-            level = click.style(f"{finding.level:<4}", fg=COLOURS[finding.level], bold=True)
-            click.echo(f"{level}  {subject:<8} {one_line(finding.text)}")
-            healthy &= finding.level != "fail"
+    for subject, finding in examine(settings):
+        level = click.style(f"{finding.level:<4}", fg=COLOURS[finding.level], bold=True)
+        click.echo(f"{level}  {subject:<8} {one_line(finding.text)}")
+        healthy &= finding.level != "fail"
     sys.exit(0 if healthy else 1)

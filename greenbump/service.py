@@ -21,6 +21,7 @@ def serve() -> None:
     from ghapp.processes import http, private_redis, workers
 
     with _settings() as settings:
+        settings.prepare_home()
         is_registered = settings.credentials()
         redis = None if settings.redis_url else private_redis.prepare(settings)
         listener = http.listen(settings)
@@ -55,6 +56,7 @@ def worker() -> None:
 
     with _settings() as settings:
         service = _joining_service(settings)
+        settings.prepare_home()
         supervisor = Supervisor()
         try:
             workers.start(supervisor, service)
@@ -66,7 +68,10 @@ def worker() -> None:
 @contextmanager
 def _settings() -> Iterator[ServiceSettings]:
     try:
-        yield load_service_settings()
+        settings = load_service_settings()
+        load_model_settings()  # now, so that a typing error does not surface after the App is registered
+        load_source_settings()
+        yield settings
     except ConfigurationError as error:
         raise click.UsageError(str(error)) from None
 
@@ -81,7 +86,6 @@ def _service(settings: ServiceSettings) -> Service:
 
 def _joining_service(settings: ServiceSettings) -> Service:
     """For a process that starts no Redis of its own."""
-    service = _service(settings)
     if not settings.redis_url and not (settings.engine.home / PRIVATE_SOCKET).exists():
         raise ConfigurationError("Set REDIS_URL, or run `greenbump serve`, which starts a Redis of its own.")
-    return service
+    return _service(settings)

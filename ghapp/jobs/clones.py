@@ -36,7 +36,9 @@ def fetched(service: Service, record: RunRecord, token: str) -> Iterator[Path]:
                 stale.unlink()
             _git(clone, lock, {}, "init", "-q", "--bare", "--template=")
             wanted = (f"+{record.base}:refs/heads/base", f"+{record.head}:refs/heads/head", "+refs/tags/*:refs/tags/*")
-            _git(clone, lock, _authorised(record.clone_url, token), "fetch", "-q", "--", record.clone_url, *wanted)
+            # Unpruned, a deleted tag `v1` would block a later `v1/final`, and with it every fetch.
+            authorisation = _authorised(record.clone_url, token)
+            _git(clone, lock, authorisation, "fetch", "-q", "--prune", "--", record.clone_url, *wanted)
         yield clone
 
 

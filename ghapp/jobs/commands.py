@@ -11,8 +11,7 @@ from ghapp.github.pulls import Comment, Pull, can_write
 from ghapp.jobs import follow_up, triage, wording
 from ghapp.jobs.conversation import Conversation
 from ghapp.records import Acceptance, Result, RunRecord
-from worker.report.gfm import JOINER
-from worker.report.markdown import escape
+from worker.report.gfm import JOINER, escape
 from worker.run import Verdict
 
 Name = Literal["approve", "retry", "accept"]
@@ -62,7 +61,7 @@ def refusal(approval: Command, record: RunRecord, result: Result | None, can_wri
     return None
 
 
-def obey(talk: Conversation, announced: int | None) -> None:
+def answer_all(talk: Conversation, announced: int | None) -> None:
     """Carry out every command that has no reply yet, whether or not its webhook ever came."""
     check, store = talk.checks.standing, talk.here.store
     is_no_bump = talk.record.verdict == Verdict.NO_BUMP if talk.record else check and check.conclusion == "skipped"
@@ -143,9 +142,10 @@ def _accept(talk: Conversation, command: Command) -> str:
     if _predates_head(talk, command.comment):
         return _too_early(command, talk.pull)
     record = talk.record or talk.begin()
-    talk.update(accepted=record.accepted or Acceptance(by=command.by, reason=command.argument))
-    accepted = f"{escape(command.by)} accepted `{talk.pull.head.sha[:7]}`, so its check no longer blocks"
-    return f"{accepted}: {escape(command.argument)}"
+    accepted = record.accepted or Acceptance(by=command.by, reason=command.argument)
+    talk.update(accepted=accepted)
+    head = talk.pull.head.sha[:7]
+    return f"{escape(accepted.by)} accepted `{head}`, so its check no longer blocks: {escape(accepted.reason)}"
 
 
 def _too_early(command: Command, pull: Pull) -> str:

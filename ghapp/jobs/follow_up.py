@@ -10,7 +10,7 @@ from ghapp.github.pulls import Pull, read_pull
 from ghapp.jobs import wording
 from ghapp.jobs.visit import Visit
 from ghapp.records import Fix, Result, RunRecord
-from worker.report.markdown import escape
+from worker.report.gfm import escape
 from worker.run import Run, Verdict
 
 OUTDATED = "[outdated] "

@@ -8,6 +8,7 @@ from ghapp.jobs import wording
 from ghapp.jobs.visit import Visit
 from ghapp.records import Result, RunRecord
 from worker.report import markdown
+from worker.report.gfm import escape, plain
 from worker.run import Run, SiteStatus, Verdict
 from worker.trees import digest
 
@@ -43,14 +44,14 @@ def show_check(here: Visit, checks: Checks, record: RunRecord, result: Result | 
         if refusal.status != 422:
             raise
         # Whatever GitHub dislikes in the report, the conclusion must get through.
-        summary = f"GitHub refused the full report: {markdown.escape(refusal.message[:500])}"
+        summary = f"GitHub refused the full report: {escape(refusal.message[:500])}"
         checks.show(label, replace(report, summary=summary, text="", annotations=[]))
 
 
 def _report(here: Visit, record: RunRecord, result: Result | None) -> Report:
     url = here.run_url(record.id)
     if record.accepted:
-        title = markdown.plain(f"Accepted by {record.accepted.by}", 200)
+        title = plain(f"Accepted by {record.accepted.by}", 200)
         return Report(title, wording.accepted(record, result), conclusion="neutral", details_url=url)
     if result is None:
         is_running = record.state == "running"
@@ -77,7 +78,7 @@ def _annotations(run: Run) -> list[dict[str, object]]:
             "end_line": max(line, 1),
             "annotation_level": level,
             "title": title,
-            "message": markdown.plain(message, 2000) or title,
+            "message": plain(message, 2000) or title,
         }
         for path, line, level, title, message in notes[:MAX_ANNOTATIONS]
         if path

@@ -2,7 +2,7 @@
 
 import time
 
-from ghapp.github.checks import PASSING, Checks, Report
+from ghapp.github.checks import PASSING, Report
 from ghapp.github.pulls import can_write, read_pull
 from ghapp.jobs import commands, follow_up
 from ghapp.jobs.conversation import Conversation
@@ -27,7 +27,7 @@ def answer(here: Visit, task: CheckPull) -> None:
         talk = Conversation.resume(here, pull, record, has_moved)
         if not pull.is_open:
             talk.checks.cancel(Report("Cancelled", "The pull request was closed."))
-            commands.obey(talk, task.comment)
+            commands.answer_all(talk, task.comment)
             here.store.unwatch(here.repository, pull.subject)
             return
         if has_moved or _needs_run(talk):
@@ -35,9 +35,9 @@ def answer(here: Visit, task: CheckPull) -> None:
         elif task.rerun and task.rerun.head == pull.head.sha and (talk.record is None or talk.record.is_over):
             talk.begin(fresh=True)
         talk.publish()
-        commands.obey(talk, task.comment)
+        commands.answer_all(talk, task.comment)
         follow_up.mark_if_outdated(here, pull)
-        _restore_others(here, talk.checks)
+        _restore_others(talk)
 
         is_quiet = pull.updated_at and read_at - pull.updated_at.timestamp() > CLOCK_GRAIN_SECONDS
         # Where an approval may come, we do not count on a comment changing `updated_at`.
@@ -69,11 +69,12 @@ def _needs_run(talk: Conversation) -> bool:
     return not (check and check.is_finished and check.label.base == label_of(talk.draft()).base)
 
 
-def _restore_others(here: Visit, checks: Checks) -> None:
+def _restore_others(talk: Conversation) -> None:
     """A check belongs to a commit, so our passing one must not hide the blocking one of another pull request."""
-    if checks.has_written and checks.standing and checks.standing.conclusion in PASSING:
-        for number in _pulls_among(checks.other_subjects):
-            here.revisit(number)
+    if talk.checks.has_written and (check := talk.checks.standing) and check.conclusion in PASSING:
+        # Listed anew, since the other's may have landed between our reading and our writing.
+        for number in _pulls_among(talk.here.checks(talk.pull.head.sha, talk.pull.subject).other_subjects):
+            talk.here.revisit(number)
 
 
 def _pulls_among(subjects: set[str]) -> list[int]:

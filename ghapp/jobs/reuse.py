@@ -3,19 +3,21 @@
 from importlib.metadata import version
 
 from config.model import load_model_settings
+from config.service import ServiceSettings
 from ghapp.records import Result, RunRecord
-from ghapp.service import Service
 from ghapp.store import Store
+from worker.repair.playbooks.library import files_in
 from worker.run import Usage, Verdict
 from worker.trees import digest
 
 VERSION = version("greenbump")
 
 
-def inputs(service: Service, merge_base_tree: str, *settings_files: bytes | None) -> str:
+def inputs(settings: ServiceSettings, merge_base_tree: str, *settings_files: bytes | None) -> str:
     """All that could change the answer, but for the head."""
-    engine = service.settings.engine.model_dump_json(exclude={"home"})
-    return digest(VERSION, engine, repr(load_model_settings()), merge_base_tree, settings_files)
+    engine, folder = settings.engine.model_dump_json(exclude={"home"}), settings.engine.playbooks
+    playbooks = [path.read_bytes() for path in files_in(folder)] if folder else []
+    return digest(VERSION, engine, playbooks, repr(load_model_settings()), merge_base_tree, settings_files)
 
 
 def find(store: Store, record: RunRecord) -> Result | None:

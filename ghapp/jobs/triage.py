@@ -66,7 +66,7 @@ def _answer_at_once(here: Visit, draft: RunRecord, facts: RepositoryFacts, by_bo
     with suppress(Refused):  # these only open short cuts
         if change.merge_base:
             before, draft.head_tree = tree_of(here.api, change.merge_base), tree_of(here.api, draft.head)
-            draft.inputs = reuse.inputs(here.service, before, own_settings, draft.organisation_settings)
+            draft.inputs = reuse.inputs(here.service.settings, before, own_settings, draft.organisation_settings)
     if result := reuse.find(here.store, draft):
         draft.reused = True
         return result

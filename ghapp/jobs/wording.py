@@ -2,8 +2,8 @@
 
 from ghapp.records import Result, RunRecord
 from worker.report import markdown
-from worker.report.markdown import code, escape, fit, join, plain, prose
-from worker.report.wording import moves, plural
+from worker.report.gfm import code, escape, fit, join, plain, prose
+from worker.report.wording import moves, next_step, plural
 from worker.run import Event, Run, Verdict
 
 LIMIT_BYTES = 65_000  # GitHub's is 65,535, and a follow-up keeps room for its "outdated" banner
@@ -32,6 +32,8 @@ def obstacle(record: RunRecord, result: Result | None, can_write_code: bool) -> 
         return f"`{record.head[:7]}` is still being checked, and no fix has been shown for it yet."
     if not result.run.patch:
         return f"There is no patch to approve for `{record.head[:7]}`."
+    if result.run.verdict == Verdict.UNVERIFIED:
+        return "Part of this bump could not be verified, so its patch cannot be approved."
     if result.fix is None:
         return "This patch has not passed the integrity checks, so it cannot be approved."
     if record.fork:
@@ -98,7 +100,7 @@ def follow_up_body(record: RunRecord, run: Run, approver: str, url: str) -> str:
 
 def _next_step(run: Run) -> str:
     """For a verified fix, the offer or the follow-up itself is the step."""
-    return "" if run.verdict == Verdict.VERIFIED else markdown.next_step(run)
+    return "" if run.verdict == Verdict.VERIFIED else next_step(run)
 
 
 def _evidence(run: Run) -> list[str]:

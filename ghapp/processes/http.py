@@ -28,7 +28,7 @@ def listen(settings: ServiceSettings) -> socket.socket:
     try:
         return socket.create_server((settings.host, settings.port), family=family, backlog=2048)
     except OSError as error:
-        raise ConfigurationError(f"Cannot listen on port {settings.port}: {error.strerror}. Set PORT.") from None
+        raise ConfigurationError(f"Cannot listen: {error.strerror}. Set PORT or GREENBUMP_HOST.") from None
 
 
 def run_web(service: Service, listener: socket.socket) -> None:

@@ -16,14 +16,16 @@ from ghapp.store import PRIVATE_SOCKET, Store
 START_SECONDS = 120  # it must first read its append-only file
 
 
+def find_program() -> str:
+    if program := shutil.which("redis-server") or shutil.which("valkey-server"):
+        return program
+    raise ConfigurationError("Install redis-server or valkey-server (`make setup` does), or set REDIS_URL.")
+
+
 def prepare(settings: ServiceSettings) -> Callable[[], None]:
     """Claim the data folder, and give the function that becomes the server."""
-    program = shutil.which("redis-server") or shutil.which("valkey-server")
-    if program is None:
-        raise ConfigurationError("Install redis-server or valkey-server (`make setup` does), or set REDIS_URL.")
-    socket = settings.engine.home / PRIVATE_SOCKET
-    for folder in (settings.engine.home, socket.parent):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    program, socket = find_program(), settings.engine.home / PRIVATE_SOCKET
+    socket.parent.mkdir(mode=0o700, exist_ok=True)
     try:
         fcntl.flock(os.open(socket.parent, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

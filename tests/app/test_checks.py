@@ -201,6 +201,20 @@ def test_a_second_pull_request_cannot_pass_a_blocked_commit(app, shop, proposed)
     assert [check["conclusion"] for check in proposed.checks] == ["action_required", "skipped", "action_required"]
 
 
+def test_nor_can_one_that_is_answered_at_the_same_moment(app, github, own_shop):
+    own_shop.required_checks = ["greenbump"]
+    head = own_shop.commit(MOVED, branch="already-bumped")
+
+    def block_it_meanwhile():
+        blocked = own_shop.open_pull(head, by="stranger", fork=True)
+        wait_for(lambda: blocked.conclusion)
+
+    with github.intercepting("POST .*/check-runs", block_it_meanwhile, times=1):
+        passing = own_shop.open_pull(head, base="already-bumped", by="stranger", fork=True)
+        app.wait_until_idle()
+    assert [check["conclusion"] for check in passing.checks] == ["action_required", "skipped", "action_required"]
+
+
 def test_the_rerun_button_works_for_writers_only(app, shop):
     pull = shop.open_pull(shop.commit({"notes.md": ""}))
     for event, sender, checks in (

@@ -8,13 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from config.engine import EngineSettings
 from config.repository import Commands
-from config.service import Credentials
+from config.service import Credentials, ServiceSettings
 from ghapp import logs
 from ghapp.github.checks import Checks, Label, Report
 from ghapp.github.client import App, Client, Unavailable
 from ghapp.github.pulls import Comment, User
-from ghapp.jobs import commands, wording
+from ghapp.jobs import commands, reuse, wording
 from ghapp.jobs.publish import conclusion
 from ghapp.queues import fairest, owners
 from ghapp.records import FileChange, Fix, Proposal, Repository, Result, RunRecord
@@ -22,6 +23,7 @@ from worker.run import Check, Run, Site, SiteStatus, Verdict
 
 NOON = datetime(2027, 1, 1, 12, tzinfo=UTC)
 FIX = Fix(head_tree="", tree="", files=[FileChange(path="a.py", mode="100644", content=b"\xff")])
+VERIFIED = Run(verdict=Verdict.VERIFIED, patch="patch")
 RECORD = RunRecord(
     repository=Repository(installation=1, id=2, name="acme/shop"),
     subject="pull-3",
@@ -87,13 +89,25 @@ def test_nothing_but_the_word_alone_on_the_first_line_approves(before, word, aft
 )
 def test_within_one_second_the_order_of_comments_decides(number, seconds, counts):
     approval = commands.parse(comment("/approve", number, NOON + timedelta(seconds=seconds)), Commands())
-    reason = commands.refusal(approval, RECORD, Result(run=Run(patch="patch"), fix=FIX), can_write_code=True)
+    reason = commands.refusal(approval, RECORD, Result(run=VERIFIED, fix=FIX), can_write_code=True)
     assert (reason is None) == counts
 
 
 def test_a_patch_that_fails_an_integrity_check_cannot_be_approved():
     approval = commands.parse(comment("/approve"), Commands())
-    assert "integrity" in commands.refusal(approval, RECORD, Result(run=Run(patch="patch")), can_write_code=True)
+    assert "integrity" in commands.refusal(approval, RECORD, Result(run=VERIFIED), can_write_code=True)
+
+
+def test_a_sound_patch_beside_a_project_that_could_not_be_verified_is_refused_for_that_reason():
+    run = Run(verdict=Verdict.UNVERIFIED, patch="patch", checks=[Check(name="a", passed=True, detail="")])
+    assert "could not be verified" in wording.obstacle(RECORD, Result(run=run), can_write_code=True)
+
+
+def test_an_edited_playbook_ends_the_reuse_of_results(tmp_path):
+    settings = ServiceSettings(engine=EngineSettings(playbooks=tmp_path))
+    before = reuse.inputs(settings, "tree")
+    (tmp_path / "acme.toml").write_text("# new rules")
+    assert reuse.inputs(settings, "tree") != before
 
 
 def test_what_is_too_long_for_github_is_cut_visibly_and_the_offer_stays():

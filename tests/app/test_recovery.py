@@ -148,8 +148,9 @@ def test_after_redis_is_lost_whole_we_recover_from_github(app, github, own_shop,
     assert sum("greenbump:report" in comment["body"] for comment in waiting.comments) == 1
 
 
-def test_a_record_of_another_format_reads_as_lost(app, proposed, say):
-    stored = key("run", proposed.checks[0]["external_id"].split()[2])
+@pytest.mark.parametrize("part", [(), ("result",)], ids=["record", "result"])
+def test_a_record_of_another_format_reads_as_lost(app, proposed, say, part):
+    stored = key("run", proposed.checks[0]["external_id"].split()[2], *part)
     app.redis.set(stored, app.redis.get(stored).replace(b'"format":1', b'"format":2'), keepttl=True)
     assert "checked afresh" in say(proposed, "/approve")
     assert not proposed.follow_ups
@@ -165,6 +166,14 @@ def test_everything_stored_expires_and_holds_no_token(app, github, proposed, say
     assert b'"kind":"examine"' in written
     for secret in (b"ghs_", b"eC1hY2Nlc3MtdG9rZW46", b"PRIVATE KEY", github.webhook_secret.encode()):
         assert secret not in written
+
+
+def test_a_deleted_tag_does_not_stop_later_fetches(app, own_shop):
+    for tag in ("v1", "v1/final"):  # git cannot hold both
+        own_shop.git("tag", tag, "main")
+        pull = own_shop.open_pull(own_shop.commit(HARMLESS | {"notes.md": tag}))
+        assert wait_for(lambda pull=pull: pull.conclusion) == "success"
+        own_shop.git("tag", "-d", tag)
 
 
 def test_a_comparison_that_always_times_out_still_gets_its_check(app, github, shop):

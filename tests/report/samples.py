@@ -1,6 +1,6 @@
 """Runs that fill every section of a report."""
 
-from worker.report import markdown
+from worker.report import gfm, markdown
 from worker.run import Run
 
 PATCH = """\
@@ -95,5 +95,5 @@ def run_saying(text):
 
 
 def whole_document(run, limit=65_535):
-    names = ("summary", "next_step", "bumps", "sites", "diff", "sources", "integrity", "blame", "recipe", "notices")
-    return markdown.fit([getattr(markdown, name)(run) for name in (*names, "usage", "logs")], limit)
+    names = ("summary", "bumps", "sites", "diff", "sources", "integrity", "blame", "recipe", "notices")
+    return gfm.fit([getattr(markdown, name)(run) for name in (*names, "usage", "logs")], limit)

@@ -2,11 +2,9 @@
 
 from worker.report import wording
 from worker.report.diff import parse_patch, patch_size
-from worker.report.gfm import JOINER, code, cut, escape, fence, fit, fold, join, link, plain, prose, table
+from worker.report.gfm import JOINER, code, escape, fence, fold, join, link, plain, prose, table
 from worker.report.text import visible
 from worker.run import Run, Site, SiteStatus
-
-__all__ = ["code", "cut", "escape", "fence", "fit", "fold", "join", "plain", "prose"]
 
 MAX_TITLE = 200
 MAX_LISTED_TESTS = 20
@@ -27,10 +25,6 @@ def summary(run: Run) -> str:
         table(("Sandbox run", "Tests"), rows) if rows else "",
         _still_lost(run),
     )
-
-
-def next_step(run: Run) -> str:
-    return wording.next_step(run)
 
 
 def bumps(run: Run) -> str:
