@@ -4,11 +4,13 @@ from netrc import NetrcParseError, netrc
 from pathlib import Path
 
 from pydantic import DirectoryPath, Field, FilePath, PositiveInt, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings
+
+from config.environment import FROM_ENVIRONMENT
 
 
 class EngineSettings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="GREENBUMP_", env_ignore_empty=True, frozen=True)
+    model_config = FROM_ENVIRONMENT
 
     home: Path = Field(default_factory=lambda: Path.home() / ".local/share/greenbump")
     playbooks: DirectoryPath | None = None  # a folder of playbooks for in-house libraries

@@ -1,6 +1,8 @@
 """The entry point."""
 
+import gc
 import os
+import ssl
 import sys
 
 
@@ -12,6 +14,11 @@ def main() -> None:
     sys.path.insert(sys.path.index(standard) + 1, home)
     # The sandbox's user must be able to read what we write. The home folder itself admits its owner only.
     os.umask(0o022)
+    # requests would otherwise trust its own list alone, and refuse a mirror or proxy with a private authority.
+    if authorities := ssl.get_default_verify_paths().cafile:
+        os.environ.setdefault("REQUESTS_CA_BUNDLE", authorities)
+    # Syntax trees are millions of long-lived objects, and the default thresholds spend 40% of parsing on them.
+    gc.set_threshold(100_000, 20, 20)
     from greenbump.cli import cli
 
     cli(prog_name="greenbump")

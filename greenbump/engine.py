@@ -118,25 +118,15 @@ def bumps(path: Path, base: str, head: str, python: str, as_json: bool) -> None:
 
 
 def _settings() -> "EngineSettings":
-    from pydantic import ValidationError
-
+    """The model's are read too, so that a typing error does not surface in the middle of a run."""
     from config.engine import EngineSettings
-
-    try:
-        return EngineSettings()
-    except ValidationError as error:
-        faults = (f"GREENBUMP_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
-        raise click.UsageError("; ".join(faults)) from error
-
-
-def _check_model_settings() -> None:
-    """Now, so that a typing error does not surface in the middle of a run."""
-    from config.environment import ConfigurationError
+    from config.environment import ConfigurationError, load
     from config.model import load_model_settings, load_source_settings
 
     try:
         load_model_settings()
         load_source_settings()
+        return load(EngineSettings)
     except ConfigurationError as error:
         raise click.UsageError(str(error)) from error
 
@@ -157,7 +147,6 @@ def _with_progress(
     if html and not html.parent.is_dir():
         raise click.UsageError(f"There is no folder {html.parent} to write the page to.")
     settings = _settings()
-    _check_model_settings()
     try:
         with progress() as on_event:
             return job(Options(settings, use_model, use_playbooks, fresh=fresh, on_event=on_event))
