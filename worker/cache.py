@@ -3,16 +3,19 @@
 import fcntl
 import os
 import shutil
+import sysconfig
 import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from config.engine import EngineSettings
 from worker.trees import digest
 
 ENCODING = {"encoding": "utf-8", "errors": "surrogatepass"}
+DIGESTED_SUFFIXES = (".py", ".toml")
 HOUR = 3600
 IN_USE_SECONDS = 6 * HOUR
 UNUSED_SECONDS = 30 * 24 * HOUR
@@ -23,6 +26,7 @@ class Cache:
 
     def __init__(self, settings: EngineSettings, scope: str | None = None) -> None:
         self.folder = settings.home.absolute() / "cache" / (digest(scope) if scope else "shared")
+        self.has_failed = False  # to make some entry
 
     def entry(self, kind: str, key: object, make: Callable[[Path], object]) -> Path:
         """The entry for `key`. The first caller fills it through `make`; others wait, and none sees it half made."""
@@ -32,7 +36,7 @@ class Cache:
             with entry.with_suffix(".lock").open("w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 if not entry.exists():
-                    _fill(entry, make)
+                    self._fill(entry, make)
         os.utime(entry)
         return entry
 
@@ -58,6 +62,30 @@ class Cache:
     def forget(self) -> None:
         _remove(self.folder)
 
+    def _fill(self, entry: Path, make: Callable[[Path], object]) -> None:
+        draft = Path(tempfile.mkdtemp(dir=entry.parent, prefix="draft-"))
+        try:
+            draft.chmod(0o755)
+            make(draft)
+            draft.rename(entry)
+        except Exception:
+            self.has_failed = True
+            raise
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+@cache
+def code_digest() -> str:
+    """Changes with the engine or any of its libraries, so that no result outlives the code that worked it out."""
+    libraries = sorted(path.name for path in Path(sysconfig.get_path("purelib")).glob("*.dist-info"))
+    return digest(folder_digest(Path(__file__).parent), libraries)
+
+
+def folder_digest(folder: Path) -> str:
+    files = (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    return digest([Path(file).read_bytes() for file in sorted(files) if file.endswith(DIGESTED_SUFFIXES)])
+
 
 def prune(settings: EngineSettings) -> None:
     """At most hourly: delete what was long unused, then the least recently used until the cache fits its cap."""
@@ -77,16 +105,6 @@ def prune(settings: EngineSettings) -> None:
         if idle > IN_USE_SECONDS and (abandoned or total > settings.cache_mb):
             _remove(entry)
             entry.with_suffix(".lock").unlink(missing_ok=True)
-
-
-def _fill(entry: Path, make: Callable[[Path], object]) -> None:
-    draft = Path(tempfile.mkdtemp(dir=entry.parent, prefix="draft-"))
-    try:
-        draft.chmod(0o755)
-        make(draft)
-        draft.rename(entry)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
 def _remove(entry: Path) -> None:

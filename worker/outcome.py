@@ -54,11 +54,12 @@ def nothing_broke(job: Job, findings: list[Finding]) -> Outcome:
     )
 
 
-def proven(job: Job, fixed: Tree, proof: "Proof", tests: Tests, instead: Outcome | None = None) -> Outcome:
+def proven(job: Job, fixed: Tree, proof: "Proof", instead: Outcome | None) -> Outcome:
     job.run.sites += proof.sites
     job.run.checks += proof.checks
     job.run.still_lost += proof.still_lost
-    tests = tests.model_copy(update={"repaired": proof.report.counts if proof.report else None})
+    repaired = proof.report.counts if proof.report else None
+    tests = Tests(before=job.suite.before.counts, bumped=job.suite.bumped.counts, repaired=repaired)
     ruling = instead or proof
     return Outcome(ruling.verdict, ruling.reason, tests, fixed)
 
@@ -71,7 +72,8 @@ def on_newer_python(job: Job, found: Outcome) -> Outcome:
 
 
 def note_baseline(job: Job) -> None:
-    for title, report in (("before the bump", job.suite.before), ("after the bump", job.suite.bumped)):
+    bumped = job.suite.bumped
+    for title, report in (("before the bump", job.suite.baseline_of(bumped)), ("after the bump", bumped)):
         for log in (report.log, *report.checker_logs):
             job.run.logs.append(log.model_copy(update={"title": f"{log.title} {title}"}))
         if report.hung:

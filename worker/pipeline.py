@@ -9,12 +9,15 @@ from pathlib import Path
 import sandbox
 from config.engine import EngineSettings
 from worker import outcome
+from worker.blame import find_culprits
 from worker.cache import Cache, prune
 from worker.impact import scan
 from worker.impact.findings import Finding
 from worker.job import Job, Options
 from worker.outcome import Outcome
-from worker.run import CannotVerify, Notice, Run, Step, Tests, Verdict
+from worker.releases import newest_working
+from worker.replay import replayed_or
+from worker.run import CannotVerify, Notice, Run, Step, Verdict
 from worker.session import Session, Uninstallable
 from worker.trees import GitError, Store, Tree
 from worker.workspace import Change, UsageError, change_between, commit_id, workspace
@@ -83,18 +86,23 @@ def _examine(session: Session, job: Job, offered: Tree | None) -> Outcome:
     findings = _test_and_scan(job)
     if job.suite.before.counts.failed and (earlier := session.as_of_base(job)):
         job, findings = _better_baseline(job, findings, earlier)
-    lost = job.suite.confirmed_lost(job.new, job.suite.bumped)
+    lost = job.suite.confirmed_lost(job.new)
     broken = [finding for finding in findings if finding.blocking]
     outcome.note_baseline(job)
-    if not lost and not broken:
-        unharmed = outcome.nothing_broke(job, findings)
-        if not has_patch:
-            return unharmed
+    unharmed = None if lost or broken else outcome.nothing_broke(job, findings)
+    if unharmed and not has_patch:
+        return unharmed
 
     job.emit("impact", f"Lost tests: {len(lost)}. Broken lines: {len(broken)}")
     job.run.lost += lost
     job.run.steps.append(Step(label="After the bump", failures=len(lost)))
-    tests = Tests(before=job.suite.before.counts, bumped=job.suite.bumped.counts)
+    return replayed_or(lambda: _repair_and_prove(job, offered, lost, broken, unharmed), job, offered)
+
+
+def _repair_and_prove(
+    job: Job, offered: Tree | None, lost: list[str], broken: list[Finding], unharmed: Outcome | None
+) -> Outcome:
+    from worker.proof import prove
     from worker.repair.playbooks.library import guidance_for
 
     job.guidance.update(guidance_for(job))
@@ -103,21 +111,17 @@ def _examine(session: Session, job: Job, offered: Tree | None) -> Outcome:
 
         fixed, proof = repair(job)
     else:
-        from worker.proof import prove
-
         fixed, proof = offered, prove(job, offered)
-    if not lost and not broken and proof.verdict == Verdict.VERIFIED:
-        return outcome.proven(job, fixed, proof, tests, instead=unharmed)
-    if lost or broken:
+    if not unharmed:
         _blame(job, lost, broken, search_releases=offered is None and proof.verdict == Verdict.BROKEN)
-    return outcome.proven(job, fixed, proof, tests)
+    return outcome.proven(job, fixed, proof, instead=unharmed if proof.verdict == Verdict.VERIFIED else None)
 
 
 def _test_and_scan(job: Job) -> list[Finding]:
     job.emit("tests", "Testing before and after the bump, and scanning for broken lines")
-    with ThreadPoolExecutor() as pool:
+    with job.suite.checking_ahead(), ThreadPoolExecutor() as pool:
         try:
-            runs = [pool.submit(job.suite.run, install) for install in (job.new, job.old)]
+            runs = pool.submit(lambda: job.suite.bumped), pool.submit(lambda: job.suite.before)
             findings = scan(job, job.new)
             for run in runs:
                 run.result()
@@ -128,23 +132,21 @@ def _test_and_scan(job: Job) -> list[Finding]:
 
 
 def _better_baseline(today: Job, findings: list[Finding], earlier: Job) -> tuple[Job, list[Finding]]:
-    today.emit("tests", "Some tests fail before the bump; trying the releases of the base's date")
+    found = _test_and_scan(earlier)
     if len(earlier.suite.before.passed) <= len(today.suite.before.passed):
         return today, findings
     text = "No lock pins the environment and today's releases fail more tests, so we used those of the base's date."
     today.run.notices.append(Notice(text=text))
-    return earlier, _test_and_scan(earlier)
+    return earlier, found
 
 
 def _blame(job: Job, lost: list[str], broken: list[Finding], search_releases: bool) -> None:
-    from worker.blame import find_culprits, newest_working
-
     if len(job.bumps) < 2 and not search_releases:
         return
     job.emit("impact", "Finding which release broke it")
     blame = find_culprits(job, lost, {finding.package for finding in broken})
     if search_releases:
-        blame.newest_working = newest_working(job, lost, blame.culprits)
+        blame.newest_working = newest_working(job, lost, broken, blame.culprits)
     job.run.blame = job.run.blame or blame
 
 

@@ -84,11 +84,17 @@ class Session:
             raise CannotVerify(f"{error} {mending(recipe)}", error.log) from error
 
     def as_of_base(self, job: Job) -> Job | None:
-        """The job with what no file pins chosen as of the base's date, if that changes anything."""
-        if job.old.plan.locked or job.bench.choices != Choices():
+        """The job with what no file pins chosen as of the base's date, if a failing test then passes."""
+        if job.old.plan.locked or job.bench.choices != Choices() or not self.change.date:
             return None
-        earlier = self._as_of_base(job.bench, job.bumps)
-        return earlier if earlier and earlier.old.packages != job.old.packages else None
+        self.emit("tests", "Some tests fail before the bump; trying the releases of the base's date")
+        try:
+            old = job.bench.install(self.change.before, Choices(as_of=self.change.date))
+        except InstallError:
+            return None
+        if old.packages == job.old.packages or not job.suite.mends_failures(old):
+            return None
+        return self._as_of_base(job.bench, job.bumps)
 
     def _as_of_base(self, today: Bench, bumps: list[Bump]) -> Job | None:
         if not self.change.date:

@@ -15,7 +15,6 @@ from worker.run import CannotVerify
 MAX_FILES = 200_000
 MAX_TREE_BYTES = 2 << 30
 MAX_READ_BYTES = 50 << 20
-REGULAR_MODES = ("100644", "100755")
 RAW_BYTES = "* -text -filter -ident -working-tree-encoding !diff\n"
 
 
@@ -39,6 +38,11 @@ class Entry(NamedTuple):
     blob: str
     size: int
 
+    @property
+    def is_file(self) -> bool:
+        """As opposed to a link or a submodule."""
+        return self.mode in ("100644", "100755")
+
 
 def git(folder: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
     command = ["git", "-C", str(folder), *arguments]
@@ -56,7 +60,7 @@ class Store:
         self._git_dir = folder / "git"
         self._env = {"PATH": os.environ["PATH"], "GIT_DIR": str(self._git_dir), "GIT_CONFIG_NOSYSTEM": "1"}
         self._trees: dict[str, Tree] = {}
-        self._blobs: dict[str, bytes] = {}
+        self.blobs: dict[str, bytes] = {}
         self._lock = threading.Lock()
         self.git("init", "-q", "--bare", "--template=")
         (self._git_dir / "info").mkdir()
@@ -98,12 +102,12 @@ class Store:
     def blob(self, blob: str) -> bytes:
         assert self._reader.stdin and self._reader.stdout
         with self._lock:
-            if blob not in self._blobs:
+            if blob not in self.blobs:
                 self._reader.stdin.write(f"{blob}\n".encode())
                 self._reader.stdin.flush()
                 size = int(self._reader.stdout.readline().split()[2])
-                self._blobs[blob] = self._reader.stdout.read(size + 1)[:-1]
-            return self._blobs[blob]
+                self.blobs[blob] = self._reader.stdout.read(size + 1)[:-1]
+            return self.blobs[blob]
 
     def _tree(self, printed_id: bytes) -> "Tree":
         tree_id = printed_id.decode().strip()
@@ -130,10 +134,15 @@ class Tree:
 
     @cached_property
     def paths(self) -> list[str]:
-        return [path for path, entry in self.entries.items() if entry.mode in REGULAR_MODES]
+        return [path for path, entry in self.entries.items() if entry.is_file]
+
+    @property
+    def paths_read(self) -> set[str]:
+        """The files whose content this run has read on the host, in whichever tree."""
+        return {path for path, entry in self.entries.items() if entry.blob in self.store.blobs}
 
     def __contains__(self, path: str) -> bool:
-        return path in self.entries and self.entries[path].mode in REGULAR_MODES
+        return path in self.entries and self.entries[path].is_file
 
     def read(self, path: str) -> bytes:
         if path not in self:

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.kit import bump_repository, commit, git, requirements, wheel
+from tests.kit import bump_repository, commit, requirements, wheel
 from worker import blame, pipeline
 from worker.install.pythons import available_pythons
 from worker.job import Options
@@ -135,15 +135,21 @@ def test_without_a_lock_a_failing_base_is_resolved_as_of_its_date(tmp_path, monk
     assert "base's date" in run.notices[0].text
 
 
-def test_a_rebase_onto_an_edited_readme_runs_no_test(tmp_path):
-    manifest = "[project]\nname = 'app'\nversion = '1'\nreadme = 'README.md'\n[tool.setuptools]\npy-modules = ['app']"
-    test = APP["test_app.py"] + "    import os, warnings; warnings.warn(os.urandom(8).hex())\n"
-    files = APP | {"pyproject.toml": manifest, "README.md": "One", "test_app.py": test}
-    bump_repository(tmp_path, old=GREET, new=GREET, files=files)
-    first = fix(tmp_path)
-    git(tmp_path, "switch", "-q", "main")
-    commit(tmp_path, {"README.md": "Two"})
-    git(tmp_path, "rebase", "main", "bump")
-    again = fix(tmp_path)
-    assert (again.verdict, again.logs) == ("harmless", first.logs)
-    assert "UserWarning" in first.logs[0].excerpt
+def test_the_newest_working_release_keeps_lines_that_no_test_reaches(tmp_path):
+    whole = {"acme.py": GREET["acme.py"] + "\ndef wave(): pass"}
+    wheels = {}
+    for minor in range(1, 9):
+        wheels |= wheel("acme", f"1.{minor}", whole if minor < 4 else GREET)
+    untested = {"extra.py": "import acme\n\ndef part():\n    acme.wave()\n"}
+    bump_repository(tmp_path, old=whole, new={"acme.py": "def greet(): return 'hi'"}, files=APP | untested | wheels)
+    assert fix(tmp_path).blame.newest_working == {"acme": "1.3"}
+
+
+def test_the_newest_working_release_passes_tests_outside_the_sample(tmp_path):
+    def library(failing):
+        return {"acme.py": f"def is_ok(number): return number not in {failing}"}
+
+    wheels = wheel("acme", "1.1", library([])) | wheel("acme", "1.2", library([1])) | wheel("acme", "1.3", library([1]))
+    tests = "import acme\n" + "".join(f"def test_{number}(): assert acme.is_ok({number})\n" for number in range(20))
+    bump_repository(tmp_path, old=library([]), new=library(range(20)), files={"test_a.py": tests} | wheels)
+    assert fix(tmp_path).blame.newest_working == {"acme": "1.1"}

@@ -160,7 +160,7 @@ def test_an_inferred_set_up_step_that_only_the_bump_fails_is_lost(project):
     old = project(files, setup=("false", "python migrate.py"), origins={"setup": "ci.yml"})
     suite = suite_between(old, {"migrate.py": "1 / 0"})
     assert suite.before.counts.passed == 1
-    (lost,) = suite.confirmed_lost(suite.new, suite.bumped)
+    (lost,) = suite.confirmed_lost(suite.new)
     assert suite.bumped.failure_of(lost).frames[0].path == "migrate.py"
 
 
@@ -177,7 +177,16 @@ def test_a_hook_that_passes_everything_and_a_changed_file_are_seen(project):
     assert report.altered == ["data.txt"]
 
 
-def test_a_flaky_test_is_named_but_one_that_fails_only_in_company_is_lost(project):
+def unlucky_once(suite, monkeypatch):
+    """Sandboxes share no state, so flakiness is a file that only the bump's first run finds."""
+    unlucky = suite.new.with_tree(suite.new.tree.with_changes({"unlucky": b""}))
+    assert suite.before.complete
+    with monkeypatch.context() as patch:
+        patch.setattr("worker.testing.suite.run_tests", lambda _, *rest: run_tests(unlucky, *rest))
+        suite.run(suite.new)
+
+
+def test_a_flaky_test_is_named_but_one_that_fails_only_in_company_is_lost(project, monkeypatch):
     tests = """
         import os, state
         def test_first(): state.seen = True
@@ -186,8 +195,8 @@ def test_a_flaky_test_is_named_but_one_that_fails_only_in_company_is_lost(projec
     """
     old = project({"state.py": "seen = BROKEN = False", "test_a.py": tests})
     suite = suite_between(old, {"state.py": "seen, BROKEN = False, True"})
-    unlucky = suite.run(suite.new.with_tree(suite.new.tree.with_changes({"unlucky": b""})))
-    assert suite.confirmed_lost(suite.new, unlucky) == ["test_a.py::test_second"]
+    unlucky_once(suite, monkeypatch)
+    assert suite.confirmed_lost(suite.new) == ["test_a.py::test_second"]
     assert suite.flaky == {"test_a.py::test_flaky"}
 
 
@@ -200,6 +209,25 @@ def test_only_a_checkers_new_findings_are_lost(project):
     worse = suite_between(old, {"a.py": "import os\nprint(nothing)\n"})
     (lost,) = worse.lost(worse.bumped)
     assert worse.bumped.failure_of(lost).frames[0].line == 2
+
+
+def test_checkers_wait_for_failing_tests_but_not_for_flaky_ones(project, monkeypatch):
+    files = {"a.py": "", "test_a.py": "import os\ndef test_a(): assert not os.path.exists('unlucky')"}
+    old, objection = project(files, checkers=("! grep bad a.py",)), "checker::! grep bad a.py"
+    failing = suite_between(old, {"a.py": "bad", "unlucky": ""})
+    assert failing.confirmed_lost(failing.new) == ["test_a.py::test_a"]
+    assert not failing.bumped.checker_logs
+    assert failing.lost_by_bump([objection]) == {objection}
+    flaky = suite_between(old, {"a.py": "bad"})
+    unlucky_once(flaky, monkeypatch)
+    assert flaky.confirmed_lost(flaky.new) == [objection]
+
+
+def test_a_checker_that_was_started_ahead_is_given_up_and_forgotten(project):
+    suite = suite_between(project({"test_a.py": "def test_a(): pass"}, checkers=("sleep 3600",)), {"a.py": ""})
+    with suite.checking_ahead():
+        assert suite.before.passed
+    assert suite.opened is not None
 
 
 def test_a_result_is_reused_only_while_what_the_tests_read_is_unchanged(project, tmp_path):

@@ -22,7 +22,8 @@ from worker.install.resolver import Choices, Packages, Resolver, conflict, unmet
 from worker.install.store import PackageStore
 from worker.recipe import install_plan
 from worker.recipe.model import InstallPlan, Recipe
-from worker.trees import Tree
+from worker.reuse import Reusable
+from worker.trees import Tree, digest
 
 BUILD_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
 
@@ -87,20 +88,23 @@ class Bench:
     def _build_own(self, tree: Tree, folder: str, plan: InstallPlan, resolver: Resolver) -> tuple[Package, Path]:
         """One of the repository's own packages as an editable install, and the files that building it generated."""
         manifest = posixpath.normpath(f"{folder}/pyproject.toml")
+        # A lock or requirements file can reach only the wheel's list of requirements, which a locked plan ignores.
+        entries = {
+            path: entry
+            for path, entry in tree.entries.items()
+            if not plan.locked or path.endswith(BUILD_FILES) or not may_declare_dependencies(path)
+        }
+        inputs = SCRIPT, self.store.python, folder, self.own_version
+        reusable = Reusable(self.store.own, "build-keys", inputs, entries)
+        key = earlier.text if (earlier := reusable.recall()) else digest(inputs, entries)
 
         def build(output: Path) -> None:
             pyproject = tree.read(manifest) if manifest in tree else b""
             name = "the project" if folder == "." else folder
             source = SourceTree(name, tree.folder, pyproject, folder, pretend_version(self.own_version))
-            build_wheel(source, self.store, resolver.build_environment, output)
+            built = build_wheel(source, self.store, resolver.build_environment, output)
+            reusable.keep(key, built.opened | {manifest})
 
-        # A lock or requirements file can reach only the wheel's list of requirements, which a locked plan ignores.
-        inputs = [
-            (path, entry)
-            for path, entry in tree.entries.items()
-            if not plan.locked or path.endswith(BUILD_FILES) or not may_declare_dependencies(path)
-        ]
-        key = (SCRIPT, self.store.python, folder, self.own_version, inputs)
         output = self.store.own.entry("builds", key, build)
         wheel = next(output.glob("*.whl"))
         return resolver.fetcher.archives([Archive(wheel, _contents(wheel))]), output / "generated"

@@ -10,6 +10,7 @@ import zipfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import sandbox
 from worker.install.errors import InstallError, log_of
@@ -17,6 +18,8 @@ from worker.install.origins import limits
 from worker.install.store import PackageStore
 
 SCRIPT = (Path(__file__).parent / "inside/build_wheel.py").read_bytes()
+FINISH = {"/harness/greenbump_finish.py": (Path(__file__).parent / "inside/greenbump_finish.py").read_bytes()}
+RUN_FINISH = "python -I -S /harness/greenbump_finish.py $?"
 LEGACY_BACKEND = "setuptools.build_meta:__legacy__"
 COPY_SOURCE = "cp -dR --preserve=timestamps /in/. /src"
 # Version files and compiled modules that a build leaves in the checkout; tests need them there too.
@@ -47,6 +50,11 @@ class SourceTree:
         return cls(path.name, path, _read_member(path, wanted), subfolder, variables or {})
 
 
+class Built(NamedTuple):
+    wheel: Path
+    opened: set[str]  # the files of a folder that the build read
+
+
 def pretend_version(version: str) -> dict[str, str]:
     """Checkouts have no history, so tools that read the version from git tags are told it."""
     return dict.fromkeys(VERSION_VARIABLES, version)
@@ -54,7 +62,7 @@ def pretend_version(version: str) -> dict[str, str]:
 
 def build_wheel(
     source: SourceTree, store: PackageStore, environment_for: Callable[[Sequence[str]], Path], output: Path
-) -> Path:
+) -> Built:
     """Leaves the wheel in `output`, and beside it `generated`, a tar file that only a sandbox may unpack."""
     try:
         system = tomllib.loads(source.pyproject.decode("utf-8-sig")).get("build-system", {})
@@ -67,40 +75,41 @@ def build_wheel(
         "editable": source.path.is_dir(),
     }
     answer = _call_backend(source, store, environment_for(needs), request | {"asked": False}, output)
+    opened = set(answer.get("opened", ()))
     if isinstance(more := answer.get("needs"), list):
         answer = _call_backend(source, store, environment_for([*needs, *more]), request | {"asked": True}, output)
     name = str(answer.get("wheel"))
     if not re.fullmatch(r"[\w.+!]+(-[\w.+!]+){4,5}\.whl", name):
         raise InstallError(f"Building {source.name} gave no wheel.")
-    return (output / "built").rename(output / name)
+    return Built((output / "built").rename(output / name), opened.union(answer.get("opened", ())))
 
 
 def _call_backend(
     source: SourceTree, store: PackageStore, environment: Path, request: Mapping[str, object], output: Path
-) -> dict[str, object]:
+) -> dict[str, Any]:
     outputs = {"/out/wheel": output / "built", "/out/generated": output / "generated"}
     for file in outputs.values():
         file.touch()
         sandbox.hand_over(file)
     if source.path.is_dir():
-        unpack = f"{COPY_SOURCE} && cd /src"
+        unpack, finish = f"{COPY_SOURCE} && cd /src", f"{SAVE_GENERATED} && {RUN_FINISH}"
     else:
         extract = "python -m zipfile -e /in /src" if zipfile.is_zipfile(source.path) else "tar -xmf /in -C /src"
-        unpack = f"{extract} && cd /src/*/"
+        unpack, finish = f"{extract} && cd /src/*/", "true"
     build = f"cd {shlex.quote(source.subfolder)} && python -I /build_wheel.py {shlex.quote(json.dumps(request))}"
     box = sandbox.Box(
         read_only={"/in": source.path, "/venv": environment, **store.python.mounts},
         writable=outputs,
-        contents={"/build_wheel.py": SCRIPT},
+        contents={"/build_wheel.py": SCRIPT, **FINISH},
         scratch=("/src",),
         variables={"PATH": "/venv/bin:/usr/local/bin:/usr/bin:/bin", **source.variables},
         limits=limits(store.settings, store.settings.install_seconds),
     )
-    result = sandbox.run(box, ["sh", "-c", f"{unpack} && touch /tmp/began && {build} && {SAVE_GENERATED}"])
-    answers = re.findall(r'^\{"(?:needs|wheel)".*\}$', result.stdout, re.MULTILINE)
+    result = sandbox.run(box, ["sh", "-c", f"{unpack} && touch /tmp/began && {build} && {finish}"])
+    answers = re.findall(r'^\{"(?:needs|wheel|event": "finished)".*\}$', result.stdout, re.MULTILINE)
     if not result.ok or not answers:
         raise InstallError(f"Could not build {source.name}.", log_of("Build", f"build {source.name}", result))
-    return dict(json.loads(answers[-1]))
+    return {key: value for answer in answers for key, value in json.loads(answer).items()}
 
 
 def _read_member(archive: Path, wanted: str) -> bytes:

@@ -118,7 +118,7 @@ class Fetcher:
 
     def _install_source(self, entry: Path, source: SourceTree) -> None:
         with tempfile.TemporaryDirectory(dir=entry) as scratch:
-            wheel = build_wheel(source, self.store, self._build_environment, Path(scratch))
+            wheel = build_wheel(source, self.store, self._build_environment, Path(scratch)).wheel
             self.store.install_wheel_into(entry, [wheel])
 
     def _download(self, address: str, folder: Path, hashes: Sequence[str]) -> Path:

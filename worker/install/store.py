@@ -46,6 +46,11 @@ class PackageStore:
         self.shared = Cache(settings)
         self.own = Cache(settings, scope)
 
+    @property
+    def has_failed(self) -> bool:
+        """Whether any fetch, resolution or build has."""
+        return self.shared.has_failed or self.own.has_failed
+
     def package(self, key: object, fill: Callable[[Path], object], *, shared: bool = False) -> Package:
         return Package((self.shared if shared else self.own).entry("packages", (self.python, key), fill), self.python)
 

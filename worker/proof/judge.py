@@ -47,7 +47,8 @@ def prove(job: Job, tree: Tree, edits: Sequence[Edit] = (), reasons: Mapping[tup
         watch.run()
         report = testing.result()
     watch.confirm(report)
-    lost, retired = lost_and_retired(fix, report)
+    lost, retired = lost_and_retired(fix)
+    report = job.suite.run(fix.install)  # with the checkers now, if only flaky tests held them up
     left += from_failures(job, fix.install, {test: report.failure_of(test) for test in lost})
     pairs = Pairs(fix, watch.before, watch.after)
     doubts = [

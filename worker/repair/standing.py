@@ -67,7 +67,9 @@ class Standing:
     @property
     def score(self) -> tuple[int, int, int]:
         """Lower is better."""
-        return len(self.lost), self.broken.total(), sum(bool(each.proposal.doubt) for each in self.edits)
+        tests = sum(not test.startswith(CHECKER) for test in self.lost)
+        doubts = sum(bool(each.proposal.doubt) for each in self.edits)
+        return tests, len(self.lost) - tests + self.broken.total(), doubts
 
     def moved_to(self, tree: Tree) -> "Standing":
         """The same evidence with its lines counted in a slightly different tree. Nothing is run."""
@@ -87,11 +89,11 @@ class Standing:
 
 
 class Examiner:
-    """Runs the scan and the tests that matter: all of a quick suite, else those that were ever seen lost."""
+    """Runs the scan and the tests that matter: all of a quick suite, else the checkers and what was ever lost."""
 
     def __init__(self, job: Job) -> None:
         self.job = job
-        self.watched = set(job.suite.lost(job.suite.bumped))
+        self.watched = {*job.suite.lost(job.suite.bumped), *(CHECKER + each for each in job.new.recipe.checkers)}
         self._unrelated: set[str] = set()
 
     def first(self) -> Standing:
@@ -107,7 +109,7 @@ class Examiner:
         only = None if self._is_quick or self._share(self.watched) > 0.5 else self.watched
         standing = self._standing(install, only)
         if newly_lost(parent, standing):
-            self.job.suite.confirmed_lost(install, self.job.suite.run(install, only=only))
+            self.job.suite.confirmed_lost(install, only)
             standing = self._standing(install, only)
         return replace(standing, parent=parent, applied=applied)
 

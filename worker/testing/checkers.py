@@ -4,6 +4,7 @@ import posixpath
 import re
 import shlex
 from collections import Counter
+from threading import Event
 
 from worker.install import Install
 from worker.run import Log
@@ -21,15 +22,17 @@ VARIABLES = {
 }
 
 
-def run_checker(install: Install, command: str) -> SuiteReport:
+def run_checker(install: Install, command: str, give_up: Event | None = None) -> SuiteReport:
     events = Events()
     line = f"bash -ec {shlex.quote(command)}"
-    result = run_recorded(install, [line], events, seconds=install.settings.test_seconds, variables=VARIABLES)
+    seconds = install.settings.test_seconds
+    result = run_recorded(install, [line], events, seconds=seconds, variables=VARIABLES, give_up=give_up)
     ok = events.exit_code == 0
     whole = f"{CHECKER}{command}"
-    report = SuiteReport(complete=True, log=Log(title="Checker", command=command, excerpt=result.tail()))
+    log = Log(title="Checker", command=command, excerpt=result.tail())
+    report = SuiteReport(complete=True, log=log, checker_logs=[log])
     report.outcomes[whole] = "passed" if ok else "failed"
-    report.read = None if events.exit_code is None else sorted(events.files_read)
+    report.opened = None if events.exit_code is None else sorted(events.opened)
     seen: Counter[str] = Counter()
     for printed, line, message in [] if ok else FINDING.findall(result.stdout + result.stderr):
         below_workdir = posixpath.normpath(f"{install.recipe.workdir}/{printed}")

@@ -21,10 +21,11 @@ class Events:
     def __init__(self) -> None:
         self.outcomes: dict[str, Outcome] = {}
         self.failures: dict[str, Failure] = {}
+        self.durations: dict[str, float] = {}
         self.warnings: list[RaisedWarning] = []
         self.modules: dict[str, str] = {}
         self.altered: list[str] = []
-        self.files_read: set[str] = set()
+        self.opened: set[str] = set()
         self.junit = b""
         self.running: str | None = None
         self.ended = False
@@ -60,6 +61,7 @@ class Events:
             case "outcome":
                 failure = Failure.model_validate(event["failure"]) if event["failure"] else None
                 self.record(str(event["test"]), event["outcome"], failure)
+                self.durations[str(event["test"])] = float(event["seconds"])
                 self.running = None if event["test"] == self.running else self.running
             case "error":
                 self.failures.setdefault(str(event["key"]), Failure.model_validate(event["failure"]))
@@ -78,5 +80,5 @@ class Events:
                 self.ended = event["complete"] is True
             case "finished":
                 self.exit_code = int(event["code"])
-                self.files_read.update(map(str, event["read"]))
+                self.opened.update(map(str, event["opened"]))
                 self.altered = sorted({*self.altered, *map(str, event["altered"])})

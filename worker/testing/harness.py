@@ -4,14 +4,17 @@ import json
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import CancelledError
 from pathlib import Path
+from threading import Event
 
 import sandbox
 from worker.install import Install
+from worker.install.build import FINISH, RUN_FINISH
 from worker.testing import services
 from worker.testing.events import Events
 
-HARNESS = {f"/harness/{path.name}": path.read_bytes() for path in (Path(__file__).parent / "inside").glob("*.py")}
+HARNESS = FINISH | {f"/harness/{file.name}": file.read_bytes() for file in Path(__file__).parent.glob("inside/*.py")}
 MAX_REPORT_BYTES = 200 << 20
 
 
@@ -25,10 +28,14 @@ def run_recorded(
     request: Mapping[str, object] | None = None,
     observer: bytes = b"",
     variables: Mapping[str, str] | None = None,
+    give_up: Event | None = None,
 ) -> sandbox.Result:
-    """The last line's exit status becomes `events.exit_code`. The recipe's JUnit file, if any, is `events.junit`."""
+    """The last line's exit status becomes `events.exit_code`. The recipe's JUnit file, if any, is `events.junit`.
+
+    Raises `CancelledError` once `give_up` is set.
+    """
     recipe = install.recipe
-    script = [*lines, "python -I -S /harness/greenbump_finish.py $? >>/out/report", 'cat -- "$0" >/out/junit']
+    script = [*lines, f"{RUN_FINISH} >>/out/report", 'cat -- "$0" >/out/junit']
     extras = {"/harness-request.json": json.dumps(request).encode(), "/harness/greenbump_observer.py": observer}
     with tempfile.TemporaryDirectory(dir=install.tree.store.folder) as scratch:
         report, junit = Path(scratch, "report"), Path(scratch, "junit")
@@ -42,14 +49,16 @@ def run_recorded(
             writable={"/out/report": report, "/out/junit": junit},
             contents=HARNESS | extras,
             variables=variables,
-            watch=_watcher(report, hang_seconds),
+            watch=_watcher(report, hang_seconds, give_up),
         )
         events.read(_head(report), _head(junit))
     return result
 
 
-def _watcher(report: Path, hang_seconds: int | None) -> Callable[[], str | None]:
+def _watcher(report: Path, hang_seconds: int | None, give_up: Event | None) -> Callable[[], str | None]:
     def watch() -> str | None:
+        if give_up and give_up.is_set():
+            raise CancelledError
         status = report.stat()
         if status.st_size > MAX_REPORT_BYTES:
             return f"the report limit of {MAX_REPORT_BYTES >> 20} MB"

@@ -5,6 +5,7 @@ from threading import Lock
 
 from worker.cache import Cache
 from worker.install import Install
+from worker.reuse import Reusable
 from worker.testing.harness import HARNESS
 from worker.testing.results import SuiteReport
 from worker.trees import digest
@@ -13,13 +14,17 @@ HARNESS_DIGEST = digest(sorted(HARNESS.items()))
 
 
 class Memory:
-    """A run also answers for a tree that differs only in the content of data files which the run never opened."""
-
     def __init__(self, cache: Cache, fresh: bool) -> None:
         self._cache = cache
         self._fresh = fresh
         self._reports: dict[str, SuiteReport] = {}
         self._locks: dict[str, Lock] = {}
+
+    @property
+    def opened(self) -> set[str] | None:
+        """The files that any run so far has opened. None if one was cut short, since it may go better next time."""
+        lists = [report.opened for report in self._reports.values()]
+        return None if None in lists else {path for paths in lists for path in paths or ()}
 
     def report(self, install: Install, request: object, run: Callable[[], SuiteReport]) -> SuiteReport:
         key = digest(install.key, request)
@@ -29,21 +34,10 @@ class Memory:
         return self._reports[key]
 
     def _recall_or_run(self, install: Install, request: object, run: Callable[[], SuiteReport]) -> SuiteReport:
-        entries = install.tree.entries
-        data = {path for path in install.tree.paths if not path.endswith((".py", ".pyi"))}
-        outline = [(path, entry.mode, path in data or entry.blob) for path, entry in entries.items()]
-        family = digest(HARNESS_DIGEST, install.setting, request, outline)
-
-        def key(read: list[str]) -> object:
-            return family, [(path, entries[path].blob) for path in read if path in data]
-
-        last_read = None if self._fresh else self._cache.get("reads", family)
-        if last_read is not None and (stored := self._cache.get("reports", key(last_read.split("\0")))):
-            return SuiteReport.model_validate_json(stored)
+        reusable = Reusable(self._cache, "reports", (HARNESS_DIGEST, install.setting, request), install.tree.entries)
+        if not self._fresh and (stored := reusable.recall()):
+            return SuiteReport.model_validate_json(stored.text).model_copy(update={"opened": stored.opened})
         report = run()
-        # A run that met a limit may go better next time.
-        if report.read is not None and not report.hung:
-            read = sorted({*report.read, *report.altered} & data)
-            self._cache.put("reports", key(read), report.model_dump_json(exclude={"read"}))
-            self._cache.put("reads", family, "\0".join(read))
+        if report.opened is not None:
+            reusable.keep(report.model_dump_json(exclude={"opened"}), report.opened)
         return report

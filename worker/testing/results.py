@@ -1,5 +1,6 @@
 """What one run of a test suite showed."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from worker.run import Counts, Log, Record
@@ -39,6 +40,7 @@ class SuiteReport(Record):
     outcomes: dict[str, Outcome] = {}
     # By test id. A file that could not be collected is here under its path, a crash at start-up under "".
     failures: dict[str, Failure] = {}
+    durations: dict[str, float] = {}  # seconds, by test id
     warnings: list[RaisedWarning] = []
     complete: bool = False  # the runner reported its own end
     hung: str | None = None  # the test that was running at the time limit
@@ -46,7 +48,7 @@ class SuiteReport(Record):
     loaded: dict[str, str] = {}  # top-level module -> the file it was imported from, as a path in the sandbox
     loaded_packages: list[str] = []  # installed distributions of which some code ran
     altered: list[str] = []  # files of the tree whose content differed after the run
-    read: list[str] | None = None  # files of the tree that were opened; None if the run was cut short
+    opened: list[str] | None = None  # files of the tree; None if the run was cut short
     observed: dict[str, list[str]] = {}  # what an observer saw, by test id, by test file for its import, else under ""
     seconds: float = 0.0
     log: Log
@@ -81,3 +83,22 @@ class SuiteReport(Record):
             return self.failures[test]
         enclosing = [key for key in self.failures if test.startswith((f"{key}::", f"{key}/", f"{key} ")) or not key]
         return self.failures[max(enclosing, key=len)] if enclosing else None
+
+
+def merged(reports: Sequence[SuiteReport]) -> SuiteReport:
+    """Runs that went side by side, as one. What cannot be added up is the first's."""
+    first, *others = reports
+    if not others:
+        return first
+    opened = [report.opened for report in reports if report.opened is not None]
+    return first.model_copy(
+        update={
+            "outcomes": {test: outcome for report in reports for test, outcome in report.outcomes.items()},
+            "failures": {test: failure for report in reports for test, failure in report.failures.items()},
+            "complete": all(report.complete for report in reports),
+            "hung": next(filter(None, (report.hung for report in reports)), None),
+            "loaded_packages": sorted({name for report in reports for name in report.loaded_packages}),
+            "checker_logs": [log for report in reports for log in report.checker_logs],
+            "opened": sorted(set().union(*opened)) if len(opened) == len(reports) else None,
+        }
+    )

@@ -54,6 +54,7 @@ def run_tests(install: Install, only: Collection[str] | None = None, observer: b
     return SuiteReport(
         outcomes=events.outcomes,
         failures=events.failures,
+        durations=events.durations,
         warnings=events.warnings,
         complete=events.ended and events.exit_code is not None,
         hung=hung,
@@ -61,7 +62,7 @@ def run_tests(install: Install, only: Collection[str] | None = None, observer: b
         loaded={name: file for name, file in events.modules.items() if "." not in name},
         loaded_packages=sorted({name for path in in_packages if (name := install.package_of(path))}),
         altered=events.altered,
-        read=sorted(events.files_read) if events.exit_code is not None and attempts == 1 else None,
+        opened=sorted(events.opened) if events.exit_code is not None and attempts == 1 else None,
         observed=events.observed,
         seconds=seconds,
         log=Log(title="Tests", command=command_line(recipe), excerpt=_excerpt(result, planted)),

@@ -1,16 +1,17 @@
 """A project's tests and checkers, and which of them a change has lost."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from datetime import date
-from functools import partial
+from contextlib import contextmanager
+from threading import Event
 
 from worker.cache import Cache
 from worker.install import Install
 from worker.testing.checkers import run_checker
 from worker.testing.memory import Memory
-from worker.testing.results import CHECKER, SUBTEST, SuiteReport
+from worker.testing.results import CHECKER, SUBTEST, SuiteReport, merged
 from worker.testing.runner import run_tests
+from worker.testing.shards import run_in_shards
 
 
 class Suite:
@@ -22,44 +23,75 @@ class Suite:
 
     @property
     def before(self) -> SuiteReport:
-        return self.run(self.old)
+        """The tests alone. A checker runs on the base only if it objects to a later tree."""
+        return self._tests(self.old, None)
 
     @property
     def bumped(self) -> SuiteReport:
         return self.run(self.new)
 
-    def run(
-        self, install: Install, *, only: Collection[str] | None = None, observer: bytes = b"", again: bool = False
-    ) -> SuiteReport:
+    @property
+    def opened(self) -> set[str] | None:
+        return self._memory.opened
+
+    def run(self, install: Install, *, only: Collection[str] | None = None) -> SuiteReport:
         """Everything, with a test planted to fail, or `only` these ids. Equal requests are answered from the cache.
 
-        `observer` is the source of a module that is imported first; what its `drain()` returns goes into `observed`.
-        It can fail a test, so never judge by such a run. `again` asks for a second, independent run.
+        Checkers are slow, so they wait until no lost test fails. Until then they could change no verdict.
         """
         tests = None if only is None else sorted(test for test in only if not test.startswith(CHECKER))
-        checkers = [
+        commands = [
             command
-            for command in (() if observer else install.recipe.checkers)
-            if only is None or any(test.startswith(f"{CHECKER}{command}") for test in only)
+            for command in install.recipe.checkers
+            if only is None or any(test.startswith(CHECKER + command) for test in only)
         ]
-        attempt = date.today() if again else None
+        if tests == [] and commands:
+            return self._checked(install, commands)
+        report = self._tests(install, tests)
+        if not commands or (report.failures and any(map(report.failure_of, self.lost(report, only)))):
+            return report
+        return merged([report, self._checked(install, commands)])
+
+    def observe(
+        self, install: Install, observer: bytes, *, only: Collection[str] | None = None, again: bool = False
+    ) -> SuiteReport:
+        """`observer` is the source of a module that is imported first; what its `drain()` returns is `observed`.
+
+        It can fail a test, so never judge by this run. `again` asks for a second, independent one.
+        """
+        return self._tests(install, None if only is None else sorted(only), observer, again)
+
+    @contextmanager
+    def checking_ahead(self) -> Iterator[None]:
+        """Starts the bump's checkers at once, since most bumps will need them. What is unfinished is given up."""
+        is_over = Event()
         with ThreadPoolExecutor() as pool:
-            checking = [
-                pool.submit(self._memory.report, install, (command, attempt), partial(run_checker, install, command))
-                for command in checkers
-            ]
-            reports = []
-            if tests != [] or not checkers:
-                request = (tests, observer, attempt)
-                reports.append(self._memory.report(install, request, lambda: run_tests(install, tests, observer)))
-            return _merged([*reports, *(future.result() for future in checking)])
+            if self.new.recipe.checkers:
+                pool.submit(self._checked, self.new, self.new.recipe.checkers, is_over)
+            try:
+                yield
+            finally:
+                is_over.set()
+
+    def baseline_of(self, report: SuiteReport) -> SuiteReport:
+        """`before`, with the checkers that fail in `report`."""
+        failing = [each for each in self.old.recipe.checkers if report.outcomes.get(CHECKER + each) == "failed"]
+        return merged([self.before, self._checked(self.old, failing)]) if failing else self.before
+
+    def mends_failures(self, install: Install) -> bool:
+        """Whether a test that does not pass before the bump passes in `install`."""
+        before = self.before
+        failed = [test for test, outcome in before.outcomes.items() if outcome == "failed"]
+        has_every_id = before.failures.keys() <= before.outcomes.keys()
+        tests = sorted(test for test in failed if not test.startswith(CHECKER)) if has_every_id else None
+        return bool(self._tests(install, tests).passed - before.passed)
 
     def lost(self, report: SuiteReport, among: Collection[str] | None = None) -> list[str]:
         """Tests that passed before and do not in `report`, and new findings of a checker. Flaky ones are left out.
 
         For a partial run, `among` is what was asked for.
         """
-        before = self.before.outcomes
+        before = self.baseline_of(report).outcomes
         candidates = [test for test, outcome in before.items() if outcome == "passed"]
         lost = [test for test in candidates if report.outcomes.get(test) != "passed"]
         if among is not None:
@@ -78,15 +110,22 @@ class Suite:
         ]
         return [test for test in lost if test not in self.flaky]
 
-    def confirmed_lost(self, install: Install, report: SuiteReport) -> list[str]:
+    def lost_by_bump(self, among: Collection[str]) -> set[str]:
+        """Those of these tests and findings that the bump alone loses, even if its checkers had to wait."""
+        findings = [test for test in among if test.startswith(CHECKER)]
+        objections = self.lost(self.run(self.new, only=findings), findings) if findings else []
+        return {*self.lost(self.bumped), *objections}.intersection(among)
+
+    def confirmed_lost(self, install: Install, only: Collection[str] | None = None) -> list[str]:
         """As `lost`, after running the failures again on both sides. Tests that then differ join `flaky`."""
-        failed = [test for test in self.lost(report) if report.outcomes.get(test) == "failed"]
+        report = self.run(install, only=only)
+        failed = [test for test in self.lost(report, only) if report.outcomes.get(test) == "failed"]
         failed = [test for test in failed if not test.startswith(CHECKER) and test != report.hung]
         if failed:
             with ThreadPoolExecutor() as pool:
                 for wavering in pool.map(self._wavering, (self.old, install), ("passed", "failed"), (failed, failed)):
                     self.flaky |= wavering
-        return self.lost(report)
+        return self.lost(self.run(install, only=only), only)
 
     def why_untested(self) -> str | None:
         """Why the baseline can prove nothing, if that is so."""
@@ -101,25 +140,28 @@ class Suite:
             return f"No test passes before the bump.{cause}"
         return None
 
+    def _tests(
+        self, install: Install, only: list[str] | None, observer: bytes = b"", again: bool = False
+    ) -> SuiteReport:
+        def run() -> SuiteReport:
+            if only is None or observer or again:
+                return run_tests(install, only, observer)
+            return run_in_shards(install, only, self.before.durations)
+
+        return self._memory.report(install, (only, observer, again), run)
+
+    def _checked(self, install: Install, commands: Sequence[str], give_up: Event | None = None) -> SuiteReport:
+        def check(command: str) -> SuiteReport:
+            return self._memory.report(install, command, lambda: run_checker(install, command, give_up))
+
+        with ThreadPoolExecutor() as pool:
+            return merged(list(pool.map(check, commands)))
+
     def _wavering(self, install: Install, expected: str, tests: list[str]) -> set[str]:
         def differing(report: SuiteReport) -> set[str]:
             other = "failed" if expected == "passed" else "passed"
             return {test for test in tests if report.outcomes.get(test) == other}
 
         # A test may behave otherwise when run alone, so only a second whole run can call it flaky.
-        alone = differing(self.run(install, only=tests, again=True))
-        return alone and alone & differing(self.run(install, again=True))
-
-
-def _merged(reports: list[SuiteReport]) -> SuiteReport:
-    first, *others = reports
-    if not others:
-        return first
-    return first.model_copy(
-        update={
-            "outcomes": {test: outcome for report in reports for test, outcome in report.outcomes.items()},
-            "failures": {test: failure for report in reports for test, failure in report.failures.items()},
-            "loaded_packages": sorted({name for report in reports for name in report.loaded_packages}),
-            "checker_logs": [report.log for report in others],
-        }
-    )
+        alone = differing(self._tests(install, sorted(tests), again=True))
+        return alone and alone & differing(self._tests(install, None, again=True))

@@ -7,10 +7,11 @@ from worker.proof.fix import Fix
 from worker.testing.results import SuiteReport
 
 
-def lost_and_retired(fix: Fix, report: SuiteReport) -> tuple[list[str], list[str]]:
+def lost_and_retired(fix: Fix) -> tuple[list[str], list[str]]:
     """The tests that count as lost, and those that a feature in the head removed and the bump never touched."""
     suite = fix.job.suite
-    lost = suite.confirmed_lost(fix.install, report)
+    lost = suite.confirmed_lost(fix.install)
+    report = suite.run(fix.install)
     gone = {test for test in lost if _is_gone(report, test)}.difference(suite.lost(suite.bumped))
     if not gone or fix.before is fix.job.new.tree:
         return lost, []
@@ -27,7 +28,7 @@ def run_doubts(fix: Fix, report: SuiteReport, lost: list[str], retired: list[str
         return Doubt(check, "", 0, text, fault)
 
     # What the bump lost and the fix has yet to restore makes a repair partial, not unsound.
-    by_bump = set(suite.lost(bumped))
+    by_bump = suite.lost_by_bump(lost)
     if lost:
         harmed = [test for test in lost if test not in by_bump or _is_evaded(report, test)]
         yield doubt(Name.LOST, f"{count(len(lost), 'test')} lost: {named([*harmed, *lost])}.", fault=bool(harmed))

@@ -42,7 +42,7 @@ class Observation:
             return
         wanted = {path: {kind: sorted(keys) for kind, keys in kinds.items()} for path, kinds in self._wanted.items()}
         start = f"\nstart({json.dumps(wanted, sort_keys=True, ensure_ascii=False)})\n".encode(errors="replace")
-        report = self._suite.run(self._install, only=only, observer=SOURCE + start, again=again)
+        report = self._suite.observe(self._install, SOURCE + start, only=only, again=again)
         self._observed, self.passed = report.observed, {test for test in report.passed if SUBTEST not in test}
         self.keep(self.passed)
 

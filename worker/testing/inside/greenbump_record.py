@@ -19,7 +19,7 @@ VOLATILE = re.compile(
     r"|(?P<date>\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?|\b1[7-9]\d{8}\.\d+|datetime\([\d, ]+)"
 )
 # Tests patch these, often with fakes that outlive a failing test.
-_write, _getpid, _dumps = os.write, os.getpid, json.JSONEncoder(default=str).encode
+_write, _getpid, _times, _dumps = os.write, os.getpid, os.times, json.JSONEncoder(default=str).encode
 
 
 class Recorder:
@@ -30,6 +30,7 @@ class Recorder:
         self.done = set(self.request["done"])
         self._report = os.open("/out/report", os.O_WRONLY | os.O_APPEND)
         self._pid = _getpid()
+        self._started: dict[str, float] = {}
         self._ids: Counter[str] = Counter()
         self._warned: set[tuple[str, str, int]] = set()
         self._observer = importlib.import_module("greenbump_observer") if self.request["observed"] else None
@@ -50,10 +51,12 @@ class Recorder:
 
     def start(self, test: str) -> None:
         self.flush_observations("")
+        self._started[test] = _times().elapsed
         self.write("start", test=test)
 
     def finish(self, test: str, outcome: str, failure: dict[str, object] | None = None) -> None:
-        self.write("outcome", test=test, outcome=outcome, failure=failure)
+        seconds = _times().elapsed - self._started[test] if test in self._started else 0
+        self.write("outcome", test=test, outcome=outcome, failure=failure, seconds=round(seconds, 2))
 
     def warn(self, category: type, message: object, filename: str, line: int) -> None:
         key = (str(message)[:1000], filename, line)

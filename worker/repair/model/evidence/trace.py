@@ -21,7 +21,7 @@ class Trace:
 
 def trace(job: Job, install: Install, test: str) -> Trace:
     own, library = [], []
-    report = job.suite.run(install, only=[test], observer=OBSERVER)
+    report = job.suite.observe(install, OBSERVER, only=[test])
     for row in report.observed.get(test, []):
         line, _, file = row.partition(" ")
         path = file.removeprefix("/src/")

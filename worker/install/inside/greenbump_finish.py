@@ -1,4 +1,4 @@
-"""Runs after the tests, in a process of its own: reports which of the tree's files they read and changed."""
+"""Runs after tests or a build, in a process of its own: reports which of the tree's files they opened and changed."""
 
 from __future__ import annotations
 
@@ -25,12 +25,13 @@ def is_altered(path: str) -> bool:
 def main() -> None:
     began = os.stat(__file__).st_mtime
     paths = tree_paths()
-    read = [path for path in paths if was_read(path, began)]
+    opened = [path for path in paths if was_read(path, began)]
     altered = [path for path in paths if is_altered(path)]
     # We have just read every file that has content. If one does not show it, access times are off here.
     if not all(was_read(path, began) for path in paths if os.path.getsize("/in/" + path) and path not in altered):
-        read = paths
-    print("\n" + json.dumps({"event": "finished", "code": int(sys.argv[1]), "read": read, "altered": altered}))
+        opened = paths
+    opened = sorted({*opened, *altered})
+    print("\n" + json.dumps({"event": "finished", "code": int(sys.argv[1]), "opened": opened, "altered": altered}))
 
 
 if __name__ == "__main__":
