@@ -87,6 +87,13 @@ DECLARATIONS = {
     "setup.py with a branch": {
         "setup.py": "n = []\nif unknown():\n    n.append('acme==1.0')\nsetup(install_requires=n)"
     },
+    "setup.py with %": {"setup.py": "V = '1.0'\nsetup(install_requires=['acme==%s' % V])"},
+    "setup.py with format": {"setup.py": "V = '1.0'\nsetup(install_requires=['acme=={}'.format(V)])"},
+    "setup.py with a class": {
+        "setup.py": "class About:\n    needs = ['acme==1.0']\nsetup(install_requires=About.needs)"
+    },
+    "setup.py with lines": {"setup.py": "setup(install_requires=[n for n in 'x\\nacme==1.0'.split() if n])"},
+    "beside a range of older pip's": {"requirements.txt": "other>=3.*\nacme==1.0"},
     "setup under another name": {"setup.py": "from setuptools import setup as s\ns(install_requires=['acme==1.0'])"},
     "setup.cfg with old Mac line ends": {"setup.cfg": b"[options]\rinstall_requires =\r  acme==1.0\r"},
     "poetry extra": {"poetry.lock": '[[package]]\nname = "acme"\nversion = "1.0"\nmarkers = "extra==\'x\'"'},
@@ -130,6 +137,7 @@ def test_a_pin_is_seen_wherever_it_is_declared(files):
         ({"pyproject.toml": '[tool.poetry.dependencies]\nacme = "^1.2"'}, "^1.2", ">=1.2,<2"),
         ({"setup.py": "setup(version='1.0', install_requires=read())"}, "1.0", "2.0"),
         ({"tests/fixtures/app/requirements.txt": "acme==1.0"}, "1.0", "2.0"),
+        ({"chart/requirements.lock": "dependencies:\n- name: redis\n  version: 1.0"}, "1.0", "2.0"),
         ({"tests/expected.txt": "acme==1.0"}, "1.0", "2.0"),
         ({"docs/requirements.txt": "You need a computer with 1.0 GB."}, "1.0", "2.0"),
         (
@@ -215,6 +223,26 @@ def test_an_export_is_outranked_by_its_lock_and_another_environment_is_not():
     ]
 
 
+def test_a_pylock_beside_another_lock_is_its_export():
+    files = {"uv.lock": UV_LOCK, "pylock.toml": '[[packages]]\nname = "acme"\nversion = "0.9"'}
+    assert moved(files, "0.9", "1.0") == []
+
+
+def test_a_package_that_moves_in_one_pipenv_category_of_two_is_a_bump():
+    lock = '{"default": {"acme": {"version": "==1.0"}}, "develop": {"acme": {"version":"==1.0"}}}'
+    assert moved({"Pipfile.lock": lock}, ' "==1.0', ' "==2.0') == [(".", "acme", "1.0", "2.0")]
+
+
+def test_a_service_is_a_project_whatever_it_is_called():
+    files = {"services/api/requirements.txt": "other==3", "services/docs/requirements.txt": "acme==1.0"}
+    assert moved(files, "1.0", "2.0") == [("services/docs", "acme", "1.0", "2.0")]
+
+
+def test_a_bare_name_is_seen_among_extras_that_are_summed():
+    code = "extras = {'a': ['acme']}\nextras['all'] = sum(extras.values(), [])\nsetup(extras_require=extras)"
+    assert moved({"setup.py": code}, "acme", "acme>=2") == [(".", "acme", None, None)]
+
+
 def test_pip_tools_output_outranks_its_input():
     files = {"requirements.in": "acme == 1.0", "requirements.txt": "acme==1.0"}
     assert moved(files, " 1.0", " 2.0") == [(".", "acme", "1.0", "1.0")]
@@ -273,7 +301,7 @@ def test_an_unreadable_file_that_did_not_change_stops_nothing():
 @pytest.mark.parametrize(
     ("path", "content"),
     [
-        ("setup.py", "setup(install_requires=['acme==%s' % '1.0'])"),
+        ("setup.py", "setup(install_requires=[pinned('acme', '1.0')])"),
         ("requirements.txt", "-c https://files.example/constraints-1.0.txt"),
         ("environment.yml", "dependencies:\n  - acme=1.0"),
     ],

@@ -56,10 +56,8 @@ def _content(base: Files, head: Files, path: str) -> bytes | None:
     name = posixpath.basename(path)
     if name == "setup.py" and old and new:
         before, after = formats.read(base, path), formats.read(head, path)
-        is_same = before.dependencies == after.dependencies and [*before.computed.values()] == [
-            *after.computed.values()
-        ]
-        return old if is_same else new
+        has_same_code = list(before.computed.values()) == list(after.computed.values())
+        return old if before.dependencies == after.dependencies and has_same_code else new
     if name in ("pyproject.toml", "setup.cfg"):
         merge = _merge_pyproject if name == "pyproject.toml" else _merge_setup_cfg
         with suppress(Unreadable):

@@ -9,13 +9,7 @@ from dataclasses import dataclass, replace
 from packaging.version import InvalidVersion, Version
 
 from worker.bumps import blind_spots, formats
-from worker.bumps.kinds import (
-    has_pins,
-    is_export,
-    is_named,
-    is_requirements_lock,
-    reads_as_requirements,
-)
+from worker.bumps.kinds import has_pins, is_export, is_named, is_requirements_lock, reads_as_requirements
 from worker.bumps.model import BUILD, Dependency, Unreadable
 from worker.bumps.projects import Project, find_projects
 from worker.bumps.references import check_includes, identified, readable
@@ -73,7 +67,7 @@ def _check_readable(old: Project, new: Project, changed: set[str]) -> None:
 
 
 def _is_prose(base: Files, head: Files, path: str) -> bool:
-    is_plain_name = re.search(r"(^|/)(requirements|constraints)\.\w+$", path) and not path.startswith("doc")
+    is_plain_name = re.search(r"(^|/)(requirements|constraints)\.(txt|in|pip)$", path) and not re.match(r"docs?/", path)
     if is_plain_name or formats.is_manifest(path):
         return False
     return not any(has_pins(files, path) or any(readable(files, [path])) for files in (base, head) if path in files)
@@ -88,12 +82,13 @@ class Side:
     @classmethod
     def of(cls, project: Project, python: str | None) -> "Side":
         mentions: dict[str, Mentions] = defaultdict(dict)
-        for path in project.paths:
+        for path in dict.fromkeys(project.locks + project.paths):
             with suppress(Unreadable):
                 for dependency in _entries(project, path, python):
                     mentions[dependency.name].setdefault(path, []).append(dependency)
         own = {"", *(manifest.name for manifest in project.readable(project.manifests))}
-        locks = {*project.locks, *(p for p in project.requirement_files if is_requirements_lock(project.files, p))}
+        locks = {path for path in project.locks if not is_export(project.files, path)}
+        locks |= {path for path in project.requirement_files if is_requirements_lock(project.files, path)}
         return cls(project, {name: found for name, found in mentions.items() if name not in own}, locks)
 
 
@@ -144,11 +139,8 @@ def _movement(old: Side, new: Side, name: str, changed: set[str]) -> tuple[str |
     for path in moved:
         if _pins(before[path]) and _pins(after[path]) and not _is_compiled(path, after):
             return _versions(before[path], after[path])
-    return (
-        _versions(everything_before, everything_after)
-        if moved or _replaced(everything_before, everything_after)
-        else None
-    )
+    has_moved = moved or _replaced(everything_before, everything_after)
+    return _versions(everything_before, everything_after) if has_moved else None
 
 
 def _is_compiled(path: str, mentions: Mentions) -> bool:

@@ -5,7 +5,7 @@ import re
 
 from worker.bumps import formats
 from worker.bumps.formats.requirements import home_of
-from worker.bumps.model import ARCHIVE_SUFFIXES, join, text_of
+from worker.bumps.model import ARCHIVE_SUFFIXES, folder_of, join, text_of
 from worker.run import CannotVerify
 from worker.trees import Files
 
@@ -70,7 +70,10 @@ def is_requirements_lock(files: Files, path: str) -> bool:
 
 
 def is_export(files: Files, path: str) -> bool:
-    """Whether a tool wrote this requirements file from its lock. Poetry and Pipenv sign theirs only by their style."""
+    """Whether a tool wrote this file from its own lock. Poetry and Pipenv sign theirs only by their style."""
+    if formats.is_lock(path):
+        others = (join(folder_of(path), name) for name in formats.LOCKS if name != "pylock.toml")
+        return formats.format_of(path) == "pylock.toml" and any(other in files for other in others)
     start = text_of(path, files.read(path))[:2000]
     pins = re.findall(r"^\w.*==.*\n", start, re.M)
     style = {"poetry.lock": pins and all("; python_" in pin for pin in pins), "Pipfile.lock": start.startswith("-i ")}

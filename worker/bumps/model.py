@@ -18,15 +18,14 @@ from worker.run import CannotVerify
 MAIN, BUILD, CONSTRAINT, OVERRIDE = "main", "build", "constraint", "override"
 ARCHIVE_SUFFIXES = (".whl", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".zip")
 ARCHIVE_NAME = re.compile(r"(?P<name>[A-Za-z][\w.-]*?)-(?P<version>\d[\w.!+]*?)(-[^/]+\.whl|\.tar\.\w+|\.tgz|\.zip)")
+PASSWORD = re.compile(r"(?<=://)[^/@\s]+@")
 VCS_SCHEMES = ("git+", "hg+", "svn+", "bzr+")
 
 
 class Unreadable(CannotVerify):
     def __init__(self, path: str, line: int, fault: object) -> None:
         cause = str(fault).strip().partition("\n")[0].rstrip(".")
-        cause = (
-            re.sub(r"(?<=://)[^/@\s]+@", "", cause).encode(errors="replace").decode()
-        )  # no password goes into a report
+        cause = PASSWORD.sub("", cause).encode(errors="replace").decode()
         super().__init__(f"Cannot read {path}, line {line}: {cause}. Mend that line and run again.")
 
 
@@ -167,7 +166,8 @@ def exactly(version: str) -> SpecifierSet:
 
 
 def from_pep508(text: str, folder: str, section: str = MAIN, line: int = 0) -> Dependency:
-    parsed = Requirement(text.strip())
+    # Older pip took ranges such as `>=1.0.*`, and uv still does.
+    parsed = Requirement(re.sub(r"([<>]=? *[\d.]*\d)\.\*", r"\1", text.strip()))
     extras = frozenset(map(canonicalize_name, parsed.extras))
     marker = checked(str(parsed.marker or ""))
     found = Dependency(canonicalize_name(parsed.name), parsed.specifier, extras, marker, section=section, line=line)

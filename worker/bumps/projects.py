@@ -102,6 +102,8 @@ def _stands_alone(files: Files, path: str) -> bool:
 
 def _owner(files: Files, path: str, homes: set[str]) -> str:
     otherwise = AUXILIARY.sub("", _home(path)) if is_named(path) else ""
+    if any(folder_of(home) == otherwise for home in homes):
+        otherwise = _home(path)  # as `services/docs` is a project, beside `services/api`
     folder = next((parent for parent in upwards(_home(path)) if parent in homes), otherwise or ".")
     if join(folder, "uv.lock") in files:
         return folder

@@ -1,11 +1,13 @@
 """The values of a Python file's expressions, as far as constants alone decide them."""
 
 import ast
+import re
 from collections import defaultdict
 from typing import Any
 
 MAX_STEPS = 20_000
 MAX_LENGTH = 100_000
+PADDING = re.compile(r"%(?!s)")  # a width could ask for any amount of memory
 
 
 class Computed(Exception):
@@ -70,6 +72,17 @@ class Constants:
                 return {key: value for table in tables for key, value in table.items()}
             case ast.BinOp(op=ast.Add()):
                 return _bounded(self._value(node.left, known) + self._value(node.right, known))
+            case ast.BinOp(op=ast.Mod(), left=ast.Constant(value=str(template))) if not PADDING.search(template):
+                filling = self._value(node.right, known)
+                return _bounded(template % (tuple(filling) if isinstance(filling, list) else filling))
+            case ast.Call(func=ast.Attribute(attr="format", value=ast.Constant(value=str(template))), keywords=[]):
+                first, *pieces = template.split("{}")
+                fillings = (str(self._value(argument, known)) for argument in node.args)
+                return _bounded(first + "".join(map("".join, zip(fillings, pieces, strict=True))))
+            case ast.Call(func=ast.Name(id="sum"), args=[lists, ast.List(elts=[])]):
+                return _bounded([item for part in self._value(lists, known) for item in part])
+            case ast.Call(func=ast.Attribute(attr="values", value=table), args=[]):
+                return list(self._value(table, known).values())
             case ast.Subscript():
                 return self._value(node.value, known)[self._value(node.slice, known)]
             case ast.JoinedStr():
@@ -104,7 +117,7 @@ class Constants:
 
 
 def _written(statement: ast.stmt) -> set[str]:
-    names = set()
+    names = {statement.name} if isinstance(statement, ast.ClassDef) else set()
     for node in ast.walk(statement):
         target: ast.AST | None = node if isinstance(getattr(node, "ctx", None), ast.Store) else None
         match node:

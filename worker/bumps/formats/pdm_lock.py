@@ -1,6 +1,5 @@
 """pdm.lock, which lists a package once more for each set of its extras."""
 
-import re
 from dataclasses import replace
 
 from packaging.utils import canonicalize_name
@@ -20,7 +19,7 @@ def read(path: str, text: str) -> Lock:
             names = [file.get("file") or file["url"] for file in table.get("files", ())]
             package = packages.setdefault((found.name, found.pin), Locked(found, artifacts=names))
             for section in [extra(name) for name in table.get("extras", ())] or [MAIN]:
-                package.needs += [_need(entry, folder, section) for entry in table.get("dependencies", ())]
+                package.needs += [requirements.parse(need, folder, section) for need in table.get("dependencies", ())]
     return Lock(path, list(packages.values()))
 
 
@@ -36,8 +35,3 @@ def _dependency(table: Table, folder: str) -> Dependency:
         commit = table.get("revision") or table.get("ref")
         return replace(found, url=git_url(table["git"], commit, table.get("subdirectory")))
     return located(found, place, folder) if place else found
-
-
-def _need(entry: str, folder: str, section: str) -> Dependency:
-    # Old packages publish ranges such as `>=1.0.*`, which no parser takes any more.
-    return requirements.parse(re.sub(r"([<>]=?[\d.]*\d)\.\*", r"\1", entry), folder, section)

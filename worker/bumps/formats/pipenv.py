@@ -28,9 +28,7 @@ def read_lock(path: str, text: str) -> Lock:
     if not isinstance(document.root, dict) or not {"_meta", "default"} & set(document.root):
         raise Unreadable(path, 1, "it has neither `_meta` nor `default`, so it is not a whole lock")
     roots = _dependencies(document)
-    lock = Lock(
-        path, [Locked(replace(root, marker="")) for root in {(r.name, r.pin): r for r in roots}.values()], roots
-    )
+    lock = Lock(path, [Locked(replace(root, marker="")) for root in roots], roots)
     with document.near("sources"):
         lock.index, *lock.extra_indexes = [s["url"] for s in document.table("_meta").get("sources", ())] or [None]
     return lock

@@ -105,7 +105,8 @@ def _add_computed(found: Declarations, constants: Constants, node: ast.expr, sec
     for text, line, marker in (string for statement in code for string in strings_in(statement)):
         if REQUIREMENTS_PATH.fullmatch(text):
             found.includes.append(Include(join(found.folder, text), line, section))
-        with suppress(ValueError):
-            dependency = from_pep508(text, found.folder, section, line)
-            if dependency.specifier or dependency.url:
-                found.dependencies.append(dependency.only_if(checked(marker)))
+        for _, entry in logical_lines(text):
+            with suppress(ValueError):
+                dependency = from_pep508(entry, found.folder, section, line)
+                if dependency.specifier or dependency.url:
+                    found.dependencies.append(dependency.only_if(checked(marker)))
