@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from worker.repair.playbooks.book import read_playbook
 from worker.repair.playbooks.examples import Texts, rewritten
 from worker.repair.playbooks.library import BUILT_IN
-from worker.repair.playbooks.rules import Ground
+from worker.repair.playbooks.rules import Codebase
 
 
 def through(name, words, source):
@@ -19,6 +19,32 @@ def through(name, words, source):
 
 
 LEFT_ALONE = {
+    "a setup that unittest never called": (
+        "pytest",
+        "Methods named `setup`",
+        """
+        import unittest
+        class TestStock(unittest.TestCase):
+            def setup(self): ...
+            def test_count(self): ...
+        """,
+    ),
+    "a hook that rebinds its path": (
+        "pytest",
+        "Hooks are given",
+        """
+        def pytest_collect_file(parent, path):
+            path = path.realpath()
+        """,
+    ),
+    "a place beside another extension's processor": (
+        "markdown",
+        "A registry",
+        """
+        import markdown
+        markdown.Markdown().inlinePatterns.add("mark", None, "<theirs")
+        """,
+    ),
     "a model's own method": (
         "pydantic",
         "methods now start",
@@ -88,14 +114,19 @@ def test_a_results_method_is_not_taken_for_an_engines_where_an_error_names_the_e
     book = read_playbook(BUILT_IN / "sqlalchemy.toml")
     rule = next(rule for rule in book.rules if "An engine no longer" in rule.says)
     files = Texts({"a.py": b"size = engine.execute(query).scalar()\n"})
-    ground = Ground(book, files, ["sqlalchemy"], {"a.py": {1: "'Engine' object has no attribute 'execute'"}})
+    codebase = Codebase(book, files, ["sqlalchemy"], {"a.py": {1: "'Engine' object has no attribute 'execute'"}})
     expected = b"with engine.begin() as connection:\n    size = connection.execute(query).scalar()\n"
-    assert ground.apply(rule, ["a.py"]) == {"a.py": expected}
+    assert codebase.apply(rule, ["a.py"]) == {"a.py": expected}
 
 
 def test_only_the_needed_fixes_of_ruff_are_kept():
     source = "import numpy as np\nnp.NaN, np.row_stack([])\n"
     assert through("numpy", "`np.NaN`", source) == "import numpy as np\nnp.nan, np.row_stack([])\n"
+
+
+def test_a_line_is_added_after_a_last_line_that_has_no_end():
+    source = "from pydantic import BaseSettings\nclass Env(BaseSettings):\n    class Config:\n        env_file = '.env'"
+    assert through("pydantic", "Settings now refuse the", source) == f"{source}\n        extra = 'ignore'"
 
 
 def test_only_the_needed_hunks_of_django_upgrade_are_kept():

@@ -152,6 +152,12 @@ BEHAVIOUR = {
         doubted=True,
         is_test=True,
     ),
+    "holds back from an expected text that is written in parts": Break(
+        SAYS.format("one, two"),
+        SAYS.format("one,two"),
+        "import acme\n\nassert acme.say() == 'one, ' 'two'\n",
+        is_test=True,
+    ),
     "holds back from an expected text whose words changed": Break(
         SAYS.format("Total: 1 0 units"),
         SAYS.format("Total: 10 units"),

@@ -72,15 +72,13 @@ def _django_upgrade(fixer: str, release: str, path: str, text: str) -> str:
         copy = Path(folder, *(part for part in path.split("/") if part != ".."))
         copy.parent.mkdir(parents=True, exist_ok=True)
         copy.write_bytes(text.encode())
-        _tool(
-            folder, "django_upgrade", f"--target-version={release}", f"--only={fixer}", f"./{copy.relative_to(folder)}"
-        )
+        options = [f"--target-version={release}", f"--only={fixer}"]
+        _tool(folder, "django_upgrade", *options, f"./{copy.relative_to(folder)}")
         return copy.read_bytes().decode()
 
 
 def _tool(folder: str, module: str, *arguments: str, stdin: bytes = b"") -> str:
     # With -I nothing is imported from the folder, which holds the repository's file.
     command = [sys.executable, "-I", "-m", module, *arguments]
-    return subprocess.run(
-        command, cwd=folder, input=stdin, capture_output=True, timeout=SECONDS, env={}
-    ).stdout.decode()
+    done = subprocess.run(command, cwd=folder, input=stdin, capture_output=True, timeout=SECONDS, env={})
+    return done.stdout.decode()

@@ -102,7 +102,13 @@ class Draft:
             del self.edits[inner]
         self.edits[span] = LINE_END.sub(self.newline, text)
 
+    def rename(self, function: ast.FunctionDef, name: str) -> None:
+        start = self.original.index(function.name, self.span(function)[0] + len("def"))
+        self.replace((start, start + len(function.name)), name)
+
     def insert(self, offset: int, text: str) -> None:
+        if offset == len(self.original) and text.endswith("\n") and not self.original.endswith(("\n", "\r")):
+            text = f"\n{text[:-1]}"  # lines that follow a last line with no end
         self.edits[offset, offset] = self.edits.get((offset, offset), "") + LINE_END.sub(self.newline, text)
 
     def is_edited(self, node: ast.AST) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from worker.repair.playbooks.book import Playbook, Rule
-from worker.repair.playbooks.rules import Ground
+from worker.repair.playbooks.rules import Codebase
 
 STRANGER = "lookalike_"
 
@@ -31,8 +31,8 @@ def rewritten(book: Playbook, rule: Rule, source: bytes, used: set[str] | None =
     path = rule.example_path
     files = Texts({"given.py": book.given.encode(), path: source})
     comments = b"\n".join(re.findall(rb"#.*", source)).decode(errors="replace")
-    ground = Ground(book, files, book.import_names, {}, comments, set() if used is None else used)
-    return ground.apply(rule, [path]).get(path, source)
+    codebase = Codebase(book, files, book.import_names, {}, comments, set() if used is None else used)
+    return codebase.apply(rule, [path]).get(path, source)
 
 
 def rewrite_faults(book: Playbook, rule: Rule) -> Iterator[str]:

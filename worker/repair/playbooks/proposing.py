@@ -8,7 +8,7 @@ from worker.proof.roles import is_test_file
 from worker.repair import pins
 from worker.repair.playbooks.book import Rule
 from worker.repair.playbooks.library import Crossing
-from worker.repair.playbooks.rules import Finished, Ground
+from worker.repair.playbooks.rules import Codebase, Finished
 from worker.repair.proposal import Proposal, Situation
 from worker.run import Source
 
@@ -22,7 +22,7 @@ class Offer:
         errors = _errors_by_line(situation)
         said = {f"{each.kind}: {each.message}\n{each.text}" for each in situation.lost.values() if each}
         said |= {text for lines in errors.values() for text in lines.values()}
-        self.ground = Ground(self.book, install.tree, external, errors, "\n".join(said), known=known)
+        self.codebase = Codebase(self.book, install.tree, external, errors, "\n".join(said), known=known)
 
     def proposals(self) -> Iterator[Proposal]:
         self._explain_what_needs_a_person()
@@ -33,29 +33,30 @@ class Offer:
                     yield complete
 
     def _for_rule(self, rule: Rule) -> Iterator[Proposal]:
-        is_seen = bool(rule.symptom and rule.symptom.search(self.ground.all_errors))
+        is_seen = bool(rule.symptom and rule.symptom.search(self.codebase.all_errors))
         if rule.reach != "everywhere" and not is_seen:
             return
         is_broken = rule.is_broken_by(self.crossing.old, self.crossing.new)
         code = [path for path in self._paths if not is_test_file(path)]
         # A use that still works is migrated only once nothing fails.
-        waits = not is_broken and not is_seen and bool(self.ground.errors or self.situation.lost)
+        waits = not is_broken and not is_seen and bool(self.codebase.errors or self.situation.lost)
         is_narrow = waits or rule.reach == "failing-lines"
-        everywhere = {} if is_narrow else self.ground.apply(rule, code)
-        blamed = self.ground.apply(rule, code, only_blamed=True) if everywhere or is_narrow else {}
+        everywhere = {} if is_narrow else self.codebase.apply(rule, code)
+        blamed = self.codebase.apply(rule, code, only_blamed=True) if everywhere or is_narrow else {}
         narrow = self._proposal(rule, blamed, " Changed only where it fails.")
+        wide, fallback = self._proposal(rule, everywhere), [narrow] if blamed != everywhere else []
         if rule.reach == "everywhere" and is_broken:
-            options = [replace(self._proposal(rule, everywhere), documented=True), *[narrow][: blamed != everywhere]]
+            options = [replace(wide, documented=True), *fallback]
         elif rule.reach == "everywhere" and not is_seen:
-            options = [narrow, replace(self._proposal(rule, everywhere), optional=True)]
+            options = [narrow, replace(wide, optional=True)]
         else:
-            options = [self._proposal(rule, everywhere), *[narrow][: blamed != everywhere]]
+            options = [wide, *fallback]
         yield from (option for option in options if option.changes)
 
         # A test is edited only where it is itself at fault, since every such edit needs a review.
-        at_fault = [path for path in self._paths if is_test_file(path) and path in self.ground.errors]
+        at_fault = [path for path in self._paths if is_test_file(path) and path in self.codebase.errors]
         only_blamed = rule.reach == "failing-lines" or not (is_broken or is_seen)
-        if in_tests := self.ground.apply(rule, at_fault, only_blamed):
+        if in_tests := self.codebase.apply(rule, at_fault, only_blamed):
             yield replace(self._proposal(rule, in_tests), cause=f"in tests: {rule.says}")
 
     def _proposal(self, rule: Rule, changes: dict[str, bytes], remark: str = "") -> Proposal:
@@ -71,9 +72,10 @@ class Offer:
         return replace(proposal, changes={**added.changes, **proposal.changes}, doubt=proposal.doubt or added.doubt)
 
     def _explain_what_needs_a_person(self) -> None:
+        project = self.codebase.kinds.flow.project
         for change in self.crossing.relevant(self.book.by_hand):
             for finding in self.situation.findings:
-                module = self.ground.kinds.flow.project.module(finding.path) if finding.path in self._paths else None
+                module = project.module(finding.path) if finding.path in self._paths else None
                 line = "".join(module.lines[finding.line - 1 : finding.line]) if module else ""
                 if finding.blocking and change.legacy and change.legacy.search(line):
                     self.situation.reasons.setdefault((finding.path, finding.line), change.says)
@@ -81,8 +83,10 @@ class Offer:
     @cached_property
     def _paths(self) -> list[str]:
         folder = self.situation.job.bumps[0].project if self.situation.job.bumps else "."
-        paths = self.ground.kinds.flow.project.paths
-        return [path for path in paths if folder == "." or path.startswith(f"{folder}/") or path in self.ground.errors]
+        paths = self.codebase.kinds.flow.project.paths
+        return [
+            path for path in paths if folder == "." or path.startswith(f"{folder}/") or path in self.codebase.errors
+        ]
 
 
 def _errors_by_line(situation: Situation) -> dict[str, dict[int, str]]:

@@ -24,7 +24,7 @@ Errors = Mapping[str, Mapping[int, str]]  # by path, then line
 
 
 @dataclass(frozen=True)
-class Ground:
+class Codebase:
     """The files that a playbook's rules look at. What is inferred about them is shared by the rules."""
 
     book: Playbook
@@ -44,14 +44,14 @@ class Ground:
     def apply(self, rule: Rule, paths: Iterable[str], only_blamed: bool = False) -> dict[str, bytes]:
         """The new content of the files that change. One edit can lead to another, so they are gone over again."""
         changes: dict[str, bytes] = {}
-        ground = self
+        codebase = self
         for _ in range(1 if only_blamed else MAX_PASSES):
-            fresh = {path: new for path in paths if (new := ground._edited(rule, path, only_blamed))}
+            fresh = {path: new for path in paths if (new := codebase._edited(rule, path, only_blamed))}
             if not fresh:
                 break
             changes |= fresh
             paths = list(fresh)
-            ground = replace(self, files=Overlay(self.files, dict(changes)), errors={})
+            codebase = replace(self, files=Overlay(self.files, dict(changes)), errors={})
         return changes
 
     def _edited(self, rule: Rule, path: str, only_blamed: bool) -> bytes | None:

@@ -37,7 +37,8 @@ def gather_keywords(work: Work) -> None:
         for value in (each.value for each in present):
             text = draft.text(value)
             entries.append(text[1:-1].strip() if isinstance(value, ast.Dict) else f"**({text} or {{}})")
-        if work.may_edit(call, [each.arg or "" for each in moving]) and "#" not in entries[-1] * len(present):
+        ends_in_comment = bool(present) and "#" in entries[-1]
+        if not ends_in_comment and work.may_edit(call, [each.arg or "" for each in moving]):
             gathered = f"{gather.into}={{{', '.join(filter(None, entries))}}}"
             edit_call(draft, call, {**dict.fromkeys(moving), [*present, *moving][0]: gathered})
 

@@ -54,9 +54,8 @@ def apply_rewrites(work: Work, rewrites: Sequence[Rewrite]) -> set[str]:
 def _candidates(work: Work, pattern: ast.AST) -> list[ast.AST]:
     module = work.module
     kinds = (ast.Name, ast.Attribute) if plain_name(pattern) else (type(pattern),)
-    nodes = [
-        node for kind in kinds for node in module.nodes(kind) if isinstance(getattr(node, "ctx", 0), ast.Load | int)
-    ]
+    nodes = [node for kind in kinds for node in module.nodes(kind)]
+    nodes = [node for node in nodes if not isinstance(getattr(node, "ctx", None), ast.Store | ast.Del)]
     if work.rule.inside:
         return [node for node in nodes if work.is_of(module.scope(node), work.rule.inside)]
     return nodes

@@ -146,7 +146,7 @@ def _as_before(scene: Scene, call: Call, name: str, lead: str) -> Iterator[Remed
         owner = call.new.name.rpartition(".")[0]
         addresses = [*call.old.outside[fallback.id], f"{owner}.Safe{name}", f"{owner}.Safe{fallback.id}"]
         found = [each for each in scene.new.ask(addresses) if is_fit(scene, each, "")]
-        safe = [each for each in found if each.name.rpartition(".")[2].startswith("Safe")]
+        safe = [each for each in found if each.last.startswith("Safe")]
         for new in (safe or [each for each in found if not has_safe_sibling(scene, each)])[:1]:
             why = "the library's safe choice" if safe else "the old default"
             address = best_spelling(new, owner)
@@ -160,10 +160,9 @@ def _as_before(scene: Scene, call: Call, name: str, lead: str) -> Iterator[Remed
 def _in_scope(scene: Scene, place: Located, name: str) -> str:
     module, node = place
     functions = [each for each in module.ancestors(node) if isinstance(each, FunctionNode | ast.Lambda)]
+    start = module.position(module.statement(node))
     for function in functions:
-        if any(
-            module.position(each) < module.position(module.statement(node)) for each in module.bound_in(function, name)
-        ):
+        if any(module.position(each) < start for each in module.bound_in(function, name)):
             return name
     holder = next((each for each in module.ancestors(node) if isinstance(each, ast.ClassDef)), None)
     if holder and any(module.bound_in(function, "self") for function in functions):

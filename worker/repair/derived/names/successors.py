@@ -157,7 +157,7 @@ class Successors:
             alike.append(self._member(name, Description(name=name), "which the new release gives the same value"))
         for new in twins.twins(self.scene, gone):
             if is_fit(self.scene, new, gone.name):
-                is_namesake = plain(new.name.rpartition(".")[2]) == plain(gone.last)
+                is_namesake = plain(new.last) == plain(gone.last)
                 is_same = twins.resemblance(gone.old, new) >= (twins.SAME if is_namesake else 1)
                 successor = self._named(new, "where the new release has the same definition")
                 (same if is_same else alike).append(successor)
@@ -183,7 +183,7 @@ class Successors:
                 yield Successor(template, why)
                 return
         found = [new for word in advised_names(said.text, gone.last) for new in self._meant(word)[:1]]
-        distinct = {new.name.rpartition(".")[2] for new in found}
+        distinct = {new.last for new in found}
         is_open = len(distinct) > 1 and gone.old.kind == "function"
         for new in found:
             doubt = "The library names several replacements, which do not all do the same." if is_open else ""
@@ -220,7 +220,7 @@ class Successors:
         """An advised expression, if each of its names is the receiver, an old parameter, or something that exists."""
         gone = self.gone
         parameters = {plain(each.name): each for each in gone.old.parameters or () if "VAR" not in each.kind}
-        cls = gone.old_owner.name.rpartition(".")[2]
+        cls = gone.old_owner.last
         receivers = {RECEIVER, "obj", cls.lower(), *map(str.lower, re.findall(r"[A-Z][a-z]+", cls))}
         receivers |= set(re.findall(rf"(\w+)\.{gone.last}\b", said.text))
         tree, outside, used = ast.parse(code, mode="eval"), {}, set()

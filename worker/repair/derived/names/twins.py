@@ -16,6 +16,7 @@ MAX_NEWCOMERS = 40
 MAX_COMPARED_WORDS = 1500
 SAME = 0.9  # enough alone
 ALIKE = 0.55  # enough where the name agrees too
+CLEAR_LEAD = 0.05
 
 
 def homes_of(scene: Scene, package: str, name: str) -> list[str]:
@@ -47,18 +48,18 @@ def twins(scene: Scene, gone: Gone) -> list[Description]:
     """The best first. Of several that are merely alike under other names, none is evidence."""
     named, others = [], []
     for new in filter(None, scene.new.ask(dict.fromkeys(leads(scene, gone)))):
-        last = new.name.rpartition(".")[2]
         if new.name != gone.name and (score := resemblance(gone.old, new)) >= ALIKE:
-            if plain(last) == plain(gone.last):
+            if plain(new.last) == plain(gone.last):
                 named.append((score, new))
-            elif score >= SAME or (score + likeness(last, gone.last)) / 2 >= 0.75:
+            elif score >= SAME or (score + likeness(new.last, gone.last)) / 2 >= 0.75:
                 others.append((score, new))
     named.sort(key=lambda pair: -pair[0])
     others.sort(key=lambda pair: -pair[0])
-    is_clear = bool(others) and all(
-        new.source == others[0][1].source or score < others[0][0] - 0.05 for score, new in others
-    )
-    return [new for _, new in named + others[:is_clear]]
+    if others:
+        best_score, best = others[0]
+        if all(new.source == best.source or score < best_score - CLEAR_LEAD for score, new in others):
+            named.append(others[0])
+    return [new for _, new in named]
 
 
 def attribute_twin(gone: Gone) -> str | None:
@@ -67,9 +68,8 @@ def attribute_twin(gone: Gone) -> str | None:
     newcomers = [each for each in gone.new_owner.members if each not in gone.old_owner.members]
     found = [each for each in newcomers if plain(each) == plain(gone.last)]
     if not found and re.search(r"[a-z]", re.sub(r"None|True|False", "", old.get(gone.last, ""))):
-        found = [
-            each for each in newcomers if new.get(each) in (old[gone.last], old[gone.last].replace(gone.last, each))
-        ]
+        value = old[gone.last]
+        found = [each for each in newcomers if new.get(each) in (value, value.replace(gone.last, each))]
     return found[0] if len(found) == 1 else None
 
 
@@ -83,7 +83,8 @@ def resemblance(old: Description, new: Description) -> float:
             return 0 if old.literal != new.literal else 0.8 if is_telling else ALIKE
         return _ratio(old.source.partition("=")[2], new.source.partition("=")[2])
     scores = [_ratio(_code(old), _code(new))]
-    if len(old.doc) > 30 and old.doc.strip() in old.source + old.doc * (not old.source):
+    is_own_doc = not old.source or old.doc.strip() in old.source  # and not inherited
+    if len(old.doc) > 30 and is_own_doc:
         scores.append(_ratio(old.doc, new.doc))
     names = [[plain(each.name) for each in side.parameters or () if "VAR" not in each.kind] for side in (old, new)]
     if names[0] and names[0] == names[1][: len(names[0])]:

@@ -37,11 +37,8 @@ def regular_expressions(work: Work) -> None:
             case ast.Call(func=ast.Attribute(ast.Attribute(value=column, attr="str"), "replace"), args=[first, *_]):
                 pattern = string(first) or ""
                 is_affected = len(pattern) > 1 and SPECIAL.search(pattern) and "regex" not in keywords(call)
-                if (
-                    is_affected
-                    and work.is_of(column, "data", or_unknown=_is_surely_ours(work, call))
-                    and work.may_edit(call)
-                ):
+                is_ours = is_affected and work.is_of(column, "data", or_unknown=_is_surely_ours(work, call))
+                if is_ours and work.may_edit(call):
                     edit_call(work.draft, call, {}, ["regex=True"])
 
 

@@ -63,11 +63,11 @@ def anchored_patterns(work: Work) -> None:
 def constants(work: Work) -> None:
     for _, field in _fields(work):
         call = _field_call(work, field)
-        flags = (
-            [each for each in call.keywords if each.arg == "const" and is_constant(each.value, True)] if call else []
-        )
-        default = call and next(iter(call.args), keywords(call).get("default"))
-        if call and flags and isinstance(default, ast.Constant | ast.Attribute) and not is_constant(default, ...):
+        if not call:
+            continue
+        flags = [each for each in call.keywords if each.arg == "const" and is_constant(each.value, True)]
+        default = next(iter(call.args), keywords(call).get("default"))
+        if flags and isinstance(default, ast.Constant | ast.Attribute) and not is_constant(default, ...):
             work.draft.replace(field.annotation, f"{work.draft.refer('typing.Literal')}[{work.draft.text(default)}]")
             if len(call.args) + len(call.keywords) == 2:
                 work.draft.replace(call, work.draft.text(default))
@@ -143,8 +143,7 @@ def post_init(work: Work) -> None:
         if isinstance(owner, ast.ClassDef) and not work.defines(owner, "__post_init__"):
             decorators = [each.func if isinstance(each, ast.Call) else each for each in owner.decorator_list]
             if any(work.is_named(each, "pydantic.dataclasses.dataclass") for each in decorators):
-                start = work.draft.original.index(function.name, work.draft.span(function)[0])
-                work.draft.replace((start, start + len(function.name)), "__post_init__")
+                work.draft.rename(function, "__post_init__")
 
 
 def _fields(work: Work, name: str = "") -> Iterator[tuple[ast.ClassDef, ast.AnnAssign]]:
@@ -172,9 +171,8 @@ def _is_nullable(module: Module, annotation: ast.expr, depth: int = 0) -> bool:
         case ast.BinOp(left=left, right=right):
             return _is_nullable(module, left, depth) or _is_nullable(module, right, depth)
         case ast.Subscript(value=form, slice=ast.Tuple(elts=members)) if last_name(form) in ("Union", "Annotated"):
-            return any(
-                _is_nullable(module, each, depth) for each in members[: 1 if last_name(form) == "Annotated" else None]
-            )
+            types = members[:1] if last_name(form) == "Annotated" else members
+            return any(_is_nullable(module, each, depth) for each in types)
         case ast.Subscript(value=form):
             return last_name(form) == "Optional"
         case ast.Name() if depth < 4 and last_name(annotation) not in NULLABLE:
@@ -215,6 +213,5 @@ def _keeps_old_root(work: Work, node: ast.expr) -> bool:
             bases = {last_name(base) for base in model.node.bases}
             if model.module.bound_in(model.node, "__root__") and bases.isdisjoint(("BaseModel", "RootModel")):
                 return True
-    return not work.is_of(
-        node, "either", or_unknown=work.kinds.is_imported_by(work.module) or work.is_blamed(node, ["__root__"])
-    )
+    may_be_model = work.kinds.is_imported_by(work.module) or work.is_blamed(node, ["__root__"])
+    return not work.is_of(node, "either", or_unknown=may_be_model)

@@ -49,11 +49,8 @@ def field_validators(work: Work) -> None:
 
 
 def raise_value_errors(work: Work) -> None:
-    for _, function, _ in (
-        *_validators(work, "validator"),
-        *_validators(work, "rootvalidator"),
-        *_validators(work, "newvalidator"),
-    ):
+    kinds = ("validator", "rootvalidator", "newvalidator")
+    for _, function, _ in (each for kind in kinds for each in _validators(work, kind)):
         for statement in (each for each in ast.walk(function) if isinstance(each, ast.Raise) and each.exc):
             error = statement.exc.func if isinstance(statement.exc, ast.Call) else statement.exc
             is_caught = any(isinstance(each, ast.Try) for each in work.module.ancestors(statement))
@@ -91,9 +88,8 @@ def _to_field_validator(work: Work, function: ast.FunctionDef, decorator: ast.ex
     if extra:
         is_typed = any(each.annotation for each in signature.args)
         info = f", info: {draft.refer('pydantic.ValidationInfo')}" if is_typed else ", info"
-        draft.replace(
-            (draft.span(signature.args[1])[1], draft.span(extra[-1])[1]), info if field_uses or value_uses else ""
-        )
+        after_value = draft.span(signature.args[1])[1], draft.span(extra[-1])[1]
+        draft.replace(after_value, info if field_uses or value_uses else "")
     changed: dict[ast.AST, str | None] = {each: None for each in decorator.keywords if each.arg != "check_fields"}
     changed |= {
         each: _mode(work, "before")
@@ -139,11 +135,8 @@ def _as_attribute(work: Work, model: ast.ClassDef, use: ast.Name, may_write: boo
         case ast.Return(), _:
             return use, "self"
         case ast.Subscript(slice=index, ctx=context), _ if parent.value is use:
-            key = (
-                string(index)
-                if isinstance(context, ast.Load) or (may_write and isinstance(context, ast.Store))
-                else None
-            )
+            is_allowed = isinstance(context, ast.Load) or (may_write and isinstance(context, ast.Store))
+            key = string(index) if is_allowed else None
         case ast.Attribute(attr="get"), ast.Call(args=[index] | [index, ast.Constant()]) as call:
             parent, key = call, string(index)
     return (parent, f"self.{key}") if key and work.defines(model, key) else None

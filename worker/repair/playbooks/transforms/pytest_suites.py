@@ -28,8 +28,7 @@ def native_setup(work: Work) -> None:
     for holder in _test_classes(work):
         for method in (each for each in holder.body if isinstance(each, ast.FunctionDef) and each.name in NOSE_METHODS):
             if not method.decorator_list and not module.bound_in(holder, f"{method.name}_method"):
-                start = draft.original.index(method.name, draft.span(method)[0])
-                draft.insert(start + len(method.name), "_method")
+                draft.rename(method, f"{method.name}_method")
         own = ("self", "super", *map(last_name, holder.bases))
         for callee in (each.func for each in ast.walk(holder) if isinstance(each, ast.Call)):
             if isinstance(callee, ast.Attribute) and callee.attr in NOSE_METHODS and last_name(callee.value) in own:

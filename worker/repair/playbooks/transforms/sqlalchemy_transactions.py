@@ -9,7 +9,7 @@ from worker.repair.playbooks.work import Work
 
 RUNS = ("execute", "scalar")
 NEEDS_NO_CURSOR = ("rowcount", "lastrowid", "inserted_primary_key")
-
+MANAGES_TRANSACTIONS = {"begin", "commit", "rollback", "execution_options"}
 WRITES = re.compile(r"""\b(insert|update|delete)\(|["']\s*(insert|update|delete|create|drop|alter|replace)\s""", re.I)
 
 
@@ -21,16 +21,9 @@ def explicit_connections(work: Work) -> None:
             continue
         engine, statement = call.func.value, module.statement(call)
         is_named = any("Engine' object" in work.errors.get(line, "") for line in line_range(call))
-        if not work.is_of(engine, "engine", or_unknown=is_named and bool(spelling(engine))) or not (
-            block := _block_for(work, call)
-        ):
-            continue
-        scope = module.scope(statement)
-        if (
-            module.scope(call) is not scope
-            or not done.isdisjoint(block)
-            or any(map(done.__contains__, module.ancestors(call)))
-        ):
+        is_engine = work.is_of(engine, "engine", or_unknown=is_named and bool(spelling(engine)))
+        block = _block_for(work, call) if is_engine and module.scope(call) is module.scope(statement) else []
+        if not block or not done.isdisjoint([*block, *module.ancestors(call)]):
             continue
         done |= {*block, *(each for part in block for each in ast.walk(part))}
         name = _free_name(work, block)
@@ -47,18 +40,11 @@ def committing_connections(work: Work) -> None:
         if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Attribute) or call.func.attr != "connect":
             continue
         inner = [each for each in ast.walk(block) if isinstance(each, ast.Call)]
-        if (
-            call.args
-            or call.keywords
-            or not {"begin", "commit", "rollback", "execution_options"}.isdisjoint(map(last_name, inner))
-        ):
+        if call.args or call.keywords or not MANAGES_TRANSACTIONS.isdisjoint(map(last_name, inner)):
             continue
         written = [each.args[0] for each in inner if last_name(each) in ("execute", "exec_driver_sql") and each.args]
-        if (
-            any(_writes(work, each) for each in written)
-            and work.is_of(call.func.value, "engine")
-            and work.may_edit(call)
-        ):
+        writes = any(_writes(work, each) for each in written)
+        if writes and work.is_of(call.func.value, "engine") and work.may_edit(call):
             work.draft.replace(call, f"{work.draft.text(call.func.value)}.begin()")
 
 
@@ -82,9 +68,8 @@ def _block_for(work: Work, call: ast.Call) -> list[ast.stmt]:
         if None in holders or any(isinstance(module.parents[use], ast.Return) for use in reading):
             return []
         block = siblings[siblings.index(statement) : max(map(siblings.index, filter(None, [statement, *holders]))) + 1]
-    elif (isinstance(parent, ast.Return | ast.Yield) and last_name(call) == "execute") or (
-        hasattr(statement, "body") and not isinstance(statement, ast.For | ast.If)
-    ):
+    is_handed_on = isinstance(parent, ast.Return | ast.Yield) and last_name(call) == "execute"
+    if is_handed_on or (hasattr(statement, "body") and not isinstance(statement, ast.For | ast.If)):
         return []
     strings = [each for part in block for each in ast.walk(part) if isinstance(each, ast.Constant | ast.JoinedStr)]
     # Indenting would change a string that spans lines. In the statement's own SQL that is harmless.
