@@ -51,9 +51,10 @@ def _requirement(value: str) -> str:
 
 def _matching(pattern: str, complaint: str) -> AfterValidator:
     def check(value: str) -> str:
-        if not re.fullmatch(pattern, value.strip(), re.ASCII):
+        value = value.replace("\xa0", " ").strip()  # text copied from a web page may hold spaces that no shell knows
+        if not re.fullmatch(pattern, value, re.ASCII):
             raise ValueError(complaint)
-        return value.strip()
+        return value
 
     return AfterValidator(check)
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from config.repository import RepositorySettings
 from tests.files import MemoryFiles
 from worker.bumps import dependency_changes, may_declare_dependencies, read_bumps
-from worker.bumps.model import decode
+from worker.bumps.text import decode
 from worker.recipe import infer_recipe, install_plan
 from worker.run import CannotVerify
 

@@ -67,7 +67,13 @@ def test_no_services_means_none_even_if_a_variable_names_one():
 
 @pytest.mark.parametrize(
     ("line", "runner"),
-    [("make test", "pytest"), ("make both", "command"), ("pytest && ./more", "command"), ("pytest $X", "command")],
+    [
+        ("make test", "pytest"),
+        ("make\xa0test", "pytest"),
+        ("make both", "command"),
+        ("pytest && ./more", "command"),
+        ("pytest $X", "command"),
+    ],
 )
 def test_a_test_line_is_run_as_written_unless_it_is_only_a_known_runner(line, runner):
     recipe = infer(f'[recipe]\ntest = "{line}"')
@@ -131,6 +137,12 @@ def test_a_mistake_in_the_organisations_file_is_blamed_on_that_file():
 def test_a_name_that_the_repository_lacks_is_refused(line):
     with pytest.raises(CannotVerify, match="nope"):
         infer(f"[recipe]\n{line}")
+
+
+def test_a_second_lock_is_refused_rather_than_ignored():
+    files = MemoryFiles(FILES | {"uv.lock": "requires-python = '>=3'", "poetry.lock": "[metadata]"})
+    with pytest.raises(CannotVerify, match="more than one lock"):
+        infer_recipe(files, ".", load_settings(b'[recipe]\nrequirements = ["uv.lock", "poetry.lock"]'), ["3.11"])
 
 
 def test_settings_that_apply_to_nothing_are_named_in_the_recipe():

@@ -1,8 +1,9 @@
 """Changes that may move a dependency where we cannot see it. These must not pass for no bump."""
 
 from worker.bumps.kinds import NOT_OURS, is_conda
-from worker.bumps.model import decode, folder_of
+from worker.bumps.paths import folder_of
 from worker.bumps.projects import Project
+from worker.bumps.text import decode
 from worker.run import CannotVerify
 from worker.trees import Files
 

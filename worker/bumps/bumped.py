@@ -7,9 +7,11 @@ from contextlib import suppress
 from worker.bumps import formats
 from worker.bumps.compare import changed_paths, project_pairs
 from worker.bumps.formats.document import Document, Table
-from worker.bumps.model import ARCHIVE_SUFFIXES, Unreadable, decode, is_within
+from worker.bumps.model import ARCHIVE_SUFFIXES
+from worker.bumps.paths import is_within
 from worker.bumps.projects import Project
 from worker.bumps.references import identified
+from worker.bumps.text import Unreadable, decode
 from worker.trees import Files
 
 PACKAGING_TOOLS = {"uv", "poetry", "pdm", "hatch", "flit", "rye", "setuptools", "setuptools_scm", "maturin"}

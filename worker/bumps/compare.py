@@ -10,9 +10,10 @@ from packaging.version import InvalidVersion, Version
 
 from worker.bumps import blind_spots, formats
 from worker.bumps.kinds import has_pins, is_export, is_named, is_requirements_lock, reads_as_requirements
-from worker.bumps.model import BUILD, Dependency, Unreadable
+from worker.bumps.model import BUILD, Dependency
 from worker.bumps.projects import Project, find_projects
 from worker.bumps.references import check_includes, identified, readable
+from worker.bumps.text import Unreadable
 from worker.run import Bump
 from worker.trees import Files, Tree
 

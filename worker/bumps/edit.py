@@ -13,8 +13,11 @@ from packaging.version import InvalidVersion, Version
 from worker.bumps import formats
 from worker.bumps.formats import poetry, setup_py
 from worker.bumps.kinds import is_requirements_lock
-from worker.bumps.model import BUILD, MAIN, applies, decode, join
+from worker.bumps.markers import applies
+from worker.bumps.model import BUILD, MAIN
+from worker.bumps.paths import join
 from worker.bumps.projects import Project, find_project
+from worker.bumps.text import decode
 from worker.run import CannotVerify
 from worker.trees import Files
 

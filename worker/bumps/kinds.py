@@ -5,7 +5,9 @@ import re
 
 from worker.bumps import formats
 from worker.bumps.formats.requirements import home_of
-from worker.bumps.model import ARCHIVE_SUFFIXES, folder_of, join, text_of
+from worker.bumps.model import ARCHIVE_SUFFIXES
+from worker.bumps.paths import folder_of, join
+from worker.bumps.text import text_of
 from worker.run import CannotVerify
 from worker.trees import Files
 

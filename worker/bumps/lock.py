@@ -11,7 +11,8 @@ from urllib.parse import unquote, urlsplit
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_version
 
-from worker.bumps.model import ARCHIVE_NAME, MAIN, Dependency, applies, extra
+from worker.bumps.markers import applies
+from worker.bumps.model import ARCHIVE_NAME, MAIN, Dependency, extra
 
 
 @dataclass(eq=False)

@@ -1,32 +1,22 @@
 """What every reader gives, whatever the file's format."""
 
-import io
-import json
 import posixpath
 import re
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from urllib.parse import unquote, urlsplit
 
-from packaging.markers import Marker
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from worker.run import CannotVerify
+from worker.bumps.markers import all_of, applies, checked
+from worker.bumps.paths import folder_of, join
 
 MAIN, BUILD, CONSTRAINT, OVERRIDE = "main", "build", "constraint", "override"
 ARCHIVE_SUFFIXES = (".whl", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".zip")
 ARCHIVE_NAME = re.compile(r"(?P<name>[A-Za-z][\w.-]*?)-(?P<version>\d[\w.!+]*?)(-[^/]+\.whl|\.tar\.\w+|\.tgz|\.zip)")
-PASSWORD = re.compile(r"(?<=://)[^/@\s]+@")
 VCS_SCHEMES = ("git+", "hg+", "svn+", "bzr+")
-
-
-class Unreadable(CannotVerify):
-    def __init__(self, path: str, line: int, fault: object) -> None:
-        cause = str(fault).strip().partition("\n")[0].rstrip(".")
-        cause = PASSWORD.sub("", cause).encode(errors="replace").decode()
-        super().__init__(f"Cannot read {path}, line {line}: {cause}. Mend that line and run again.")
 
 
 def extra(name: str) -> str:
@@ -95,69 +85,6 @@ class Declarations:
     @property
     def folder(self) -> str:
         return folder_of(self.path)
-
-
-def decode(path: str, content: bytes) -> str:
-    try:
-        return content.decode(json.detect_encoding(content), "surrogateescape")
-    except UnicodeDecodeError as error:
-        raise Unreadable(path, content.count(b"\n", 0, error.start) + 1, error.reason) from error
-
-
-def text_of(path: str, content: bytes) -> str:
-    """For reading only: every kind of line end becomes a newline."""
-    return io.StringIO(decode(path, content), newline=None).read()
-
-
-def folder_of(path: str) -> str:
-    return posixpath.dirname(path) or "."
-
-
-def upwards(folder: str) -> list[str]:
-    return [folder] if folder in (".", "/") else [folder, *upwards(folder_of(folder))]
-
-
-def join(folder: str, *paths: str) -> str:
-    return posixpath.normpath(posixpath.join(folder, *paths).replace("\\", "/"))
-
-
-def is_within(path: str, folder: str) -> bool:
-    return folder in (".", path) or path.startswith(f"{folder}/")
-
-
-def all_of(*markers: str) -> str:
-    given = [marker for marker in markers if marker]
-    return given[0] if len(given) == 1 else " and ".join(f"({marker})" for marker in given)
-
-
-@lru_cache(maxsize=4096)
-def applies(marker: str, python: str | None, with_extra: str = "") -> bool:
-    """Whether a marker holds for CPython on Linux. With no `python`, every marker does."""
-    return not marker or python is None or Marker(marker).evaluate(environment(python) | {"extra": with_extra})
-
-
-def environment(python: str) -> dict[str, str]:
-    """A bare minor version stands for its latest patch release."""
-    full = python if python.count(".") > 1 else f"{python}.99"
-    return {
-        "python_version": full.rpartition(".")[0],
-        "python_full_version": full,
-        "implementation_version": full,
-        "implementation_name": "cpython",
-        "platform_python_implementation": "CPython",
-        "os_name": "posix",
-        "sys_platform": "linux",
-        "platform_system": "Linux",
-    }
-
-
-def checked(marker: str) -> str:
-    """Raises ValueError now, while the file and line are known, for a marker that could not be answered later."""
-    try:
-        applies(marker, "3.11")
-    except (KeyError, RecursionError) as error:
-        raise ValueError(f"the marker `{marker[:80]}` cannot be answered") from error
-    return marker
 
 
 @lru_cache(maxsize=4096)

@@ -10,17 +10,8 @@ from worker.bumps import formats
 from worker.bumps.formats.requirements import home_of
 from worker.bumps.kinds import LIKELY_NAME, LIST_SUFFIXES, is_named, reads_as_requirements
 from worker.bumps.lock import Lock
-from worker.bumps.model import (
-    BUILD,
-    CONSTRAINT,
-    OVERRIDE,
-    Declarations,
-    Dependency,
-    folder_of,
-    is_within,
-    join,
-    upwards,
-)
+from worker.bumps.model import BUILD, CONSTRAINT, OVERRIDE, Declarations, Dependency
+from worker.bumps.paths import folder_of, is_within, join, upwards
 from worker.bumps.references import flatten, included_by, readable
 from worker.trees import Files
 

@@ -8,7 +8,9 @@ from dataclasses import replace
 
 from worker.bumps import formats
 from worker.bumps.formats.requirements import home_of
-from worker.bumps.model import MAIN, Declarations, Dependency, Include, Unreadable, exactly, join, upwards
+from worker.bumps.model import MAIN, Declarations, Dependency, Include, exactly
+from worker.bumps.paths import join, upwards
+from worker.bumps.text import Unreadable
 from worker.trees import Files
 
 
@@ -60,10 +62,8 @@ def with_includes(files: Files, path: str) -> list[tuple[Declarations, str]]:
 def flatten(files: Files, path: str) -> Iterator[tuple[Declarations, Dependency]]:
     for source, section in with_includes(files, path):
         for dependency in source.dependencies:
-            yield (
-                source,
-                identified(files, source, dependency if section == MAIN else replace(dependency, section=section)),
-            )
+            placed = dependency if section == MAIN else replace(dependency, section=section)
+            yield source, identified(files, source, placed)
 
 
 def manifests_in(files: Files, folder: str) -> list[Declarations]:
@@ -75,6 +75,7 @@ def identified(files: Files, source: Declarations, dependency: Dependency) -> De
     """Settles what a path leads to. pip counts it from where it is run, so we try each folder above the file."""
     if not dependency.path:
         return dependency
+    # Rooted a few folders deep, so that a path which leaves the repository keeps its `..`.
     written = posixpath.relpath(f"/r/r/r/{dependency.path}", f"/r/r/r/{home_of(source.path)}")
     places = [dependency.path, *(join(folder, written) for folder in upwards(source.folder))]
     path = next((place for place in places if place in files or manifests_in(files, place)), dependency.path)

@@ -8,12 +8,13 @@ from worker.impact.checker import Diagnostic, diagnostics, newly
 from worker.impact.findings import Finding
 from worker.impact.libraries import Libraries
 from worker.impact.memory import Memory, visible
+from worker.impact.parsing import project_of
 from worker.impact.probe import Probe, Sides
 from worker.impact.rulings.baseline import Baseline, is_new_line
 from worker.impact.rulings.faults import Fault, Rulings
 from worker.impact.rulings.guards import Guards
 from worker.impact.rulings.overrides import Overrides
-from worker.impact.selection import Selection, project_of
+from worker.impact.selection import Selection
 from worker.impact.source.flow import Flow
 from worker.impact.source.project import Project
 from worker.impact.source.uses import Use, Uses

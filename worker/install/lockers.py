@@ -11,7 +11,8 @@ from pathlib import Path
 import sandbox
 from worker.bumps import formats, may_declare_dependencies
 from worker.bumps.kinds import is_named
-from worker.bumps.model import decode, is_within
+from worker.bumps.paths import is_within
+from worker.bumps.text import decode
 from worker.install.errors import InstallError, log_of
 from worker.install.origins import Origins, check_address, run_fetch
 from worker.install.resolver import Choices, Resolver

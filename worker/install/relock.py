@@ -10,8 +10,8 @@ from packaging.version import Version
 from worker.bumps import formats
 from worker.bumps.edit import set_version
 from worker.bumps.kinds import is_export, is_requirements_lock
-from worker.bumps.model import Unreadable, decode
 from worker.bumps.projects import Project, find_project
+from worker.bumps.text import Unreadable, decode
 from worker.install.errors import InstallError
 from worker.install.lockers import Locker, is_compiled
 from worker.install.origins import Origins, check_address

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from worker.bumps import formats
-from worker.bumps.model import join
+from worker.bumps.paths import join
 from worker.bumps.projects import Project
 from worker.recipe.ci.data import read_text
-from worker.recipe.ci.workflows import Job
+from worker.recipe.ci.workflows import CiJob
 from worker.recipe.commands import ALWAYS, as_checker
 from worker.recipe.installs import read_installs
 from worker.recipe.model import Recipe
@@ -23,7 +23,7 @@ CONFIGURED = {
 STUBS = re.compile(r"types-.*|.*-stubs")
 
 
-def with_checkers(recipe: Recipe, project: Project, jobs: list[Job], bumped: list[str], may_install: bool) -> Recipe:
+def with_checkers(recipe: Recipe, project: Project, jobs: list[CiJob], bumped: list[str], may_install: bool) -> Recipe:
     """Takes each tool once, and only if the repository says which version of it to use, or CI installs it."""
     present = planned_names(project.files, recipe)
     declared = _declared(project) if may_install else set()
@@ -39,11 +39,11 @@ def with_checkers(recipe: Recipe, project: Project, jobs: list[Job], bumped: lis
             tools.append(requirement)
         needs = {tool, *filter(STUBS.fullmatch, declared if tool in ("mypy", "ty", "pyrefly", "basedpyright") else ())}
         wanted += sorted(needs & declared - present)
-    recipe = recipe.saying(", ".join(origins), checkers=tuple(checkers.values()))
-    return recipe.saying("", wanted=tuple(dict.fromkeys(wanted)), tools=tuple(tools))
+    recipe = recipe.with_parts(", ".join(origins), checkers=tuple(checkers.values()))
+    return recipe.with_parts("", wanted=tuple(dict.fromkeys(wanted)), tools=tuple(tools))
 
 
-def _candidates(recipe: Recipe, project: Project, jobs: list[Job]) -> Iterator[tuple[str, str, str, str]]:
+def _candidates(recipe: Recipe, project: Project, jobs: list[CiJob]) -> Iterator[tuple[str, str, str, str]]:
     """A tool, its line, where that stands, and the requirement by which its job installs it."""
     for job in jobs:
         for step in job.steps if job.gates_changes else ():

@@ -5,7 +5,7 @@ import re
 import shlex
 from dataclasses import dataclass
 
-from worker.bumps.model import join
+from worker.bumps.paths import join
 from worker.recipe.ci.data import read_text
 from worker.recipe.ci.shell import UNKNOWN, Step, from_root, inside
 from worker.recipe.model import Runner
@@ -13,11 +13,17 @@ from worker.trees import Files
 
 # Options about reports, coverage, parallelism and stopping early. We see to all of those ourselves.
 PYTEST_NOISE = re.compile(
-    r"-[qvxsl]+|-r\w+|-n\w*|--(cov|no-cov|junit|html|self-contained|color|tb|durations|verbos|quiet|exitfirst|maxfail|dist|numprocesses|maxprocesses|failed-first|new-first|last-failed|ff|nf|lf|basetemp|showlocals|capture|report|splits|group|splitting|shard|num-shards|codspeed|json-report|md-report|emoji|instafail|pretty|alluredir)[\w-]*(=.*)?"
+    r"-[qvxsl]+|-r\w+|-n\w*|--(cov|no-cov|junit|html|self-contained|color|tb|durations|verbos|quiet|exitfirst|maxfail"
+    r"|dist|numprocesses|maxprocesses|failed-first|new-first|last-failed|ff|nf|lf|basetemp|showlocals|capture|report"
+    r"|splits|group|splitting|shard|num-shards|codspeed|json-report|md-report|emoji|instafail|pretty|alluredir)"
+    r"[\w-]*(=.*)?"
 )
 PYTEST_NOISE_WITH_VALUE = re.compile(
-    r"-[nr]|--(cov-(report|config|fail-under|context)|junit-?xml|junit-prefix|html|color|tb|durations(-min)?|maxfail|dist|numprocesses|maxprocesses|basetemp|capture|verbosity|splits|group|splitting-algorithm|shard-id|num-shards|report-log|alluredir)"
+    r"-[nr]|--(cov-(report|config|fail-under|context)|junit-?xml|junit-prefix|html|color|tb|durations(-min)?|maxfail"
+    r"|dist|numprocesses|maxprocesses|basetemp|capture|verbosity|splits|group|splitting-algorithm|shard-id|num-shards"
+    r"|report-log|alluredir)"
 )
+RUNS_NO_TESTS = {"--version", "--collect-only", "--co", "--help", "--codspeed"}
 TAKES_VALUE = {"-k", "-m", "-p", "-c", "-o", "-W", "--ignore", "--deselect", "--settings", "--timeout", "--ds", "--tag"}
 OTHER_RUNNERS = {"nose2", "nosetests", "trial", "behave", "green", "stestr", "ward", "zope-testrunner", "robot"}
 TEST_SCRIPT = re.compile(r"(run_?|all_?)?tests?(_?(all|runner|suite))?\.py|test_\w+\.py")
@@ -37,11 +43,13 @@ CHECKERS = {
 }
 ALWAYS = {"mypy", "ty", "pyrefly", "basedpyright", "ruff", "flake8"}
 CHECKER_NOISE = re.compile(
-    r"--(fix|unsafe-fixes|exit-non-zero-on-\w+|show-fixes|install-types|non-interactive|pretty|(output-)?format=.*|[\w-]+-report=.*)"
+    r"--(fix|unsafe-fixes|exit-non-zero-on-\w+|show-fixes|install-types|non-interactive|pretty"
+    r"|(output-)?format=.*|[\w-]+-report=.*)"
 )
 DJANGO_SETUP = {"migrate", "collectstatic", "compilemessages", "createcachetable", "loaddata", "compress"}
 NOT_SETUP = re.compile(
-    r"lint|check|cover|doc|release|publish|version|format|bench|download|fetch|install|setup\.py|wait|serve|upload|test_|valid|verif"
+    r"lint|check|cover|doc|release|publish|version|format|bench|download|fetch|install|setup\.py|wait"
+    r"|serve|upload|test_|valid|verif"
 )
 
 
@@ -54,9 +62,7 @@ class TestCommand:
 
 def as_test(files: Files, step: Step) -> TestCommand | None:
     match step.words:
-        case ("pytest", *arguments) if not {"--version", "--collect-only", "--co", "--help", "--codspeed"} & {
-            *arguments
-        }:
+        case ("pytest", *arguments) if RUNS_NO_TESTS.isdisjoint(arguments):
             return TestCommand("pytest", _pytest_arguments(files, step.folder, arguments))
         case ("python", "-m", "unittest" | "xmlrunner", *arguments):
             return TestCommand("unittest", _known(arguments))
@@ -83,9 +89,9 @@ def _pytest_arguments(files: Files, folder: str, arguments: list[str]) -> tuple[
     kept, rest = [], list(arguments)
     while rest:
         word = rest.pop(0)
-        if PYTEST_NOISE_WITH_VALUE.fullmatch(word) or (
-            word == "--cov" and rest and not rest[0].startswith("-") and "test" not in rest[0].split("/")[0]
-        ):
+        # The value of `--cov` is optional, so a folder of tests after it is no value.
+        covers = word == "--cov" and rest and not rest[0].startswith("-") and "test" not in rest[0].split("/")[0]
+        if covers or PYTEST_NOISE_WITH_VALUE.fullmatch(word):
             rest = rest[1:]
         elif word in TAKES_VALUE and rest:
             kept += [word, rest.pop(0)]
@@ -145,10 +151,8 @@ def as_setup(files: Files, step: Step, workdir: str) -> str | None:
         case ("psql" | "createdb" | "createuser", *_):
             # The role or database may be there already, from the service's own description.
             return f"(export PGUSER={shlex.quote(step.variables.get('PGUSER', 'postgres'))}; {line}) || true"
-        case ("cp" | "mv" | "ln", *_, source, target) if _is_tracked(
-            files, from_root(step.folder, source)
-        ) and _is_writable(target):
-            return line
+        case ("cp" | "mv" | "ln", *_, source, target):
+            return line if _is_tracked(files, from_root(step.folder, source)) and _is_writable(target) else None
         case ("mkdir" | "touch", *_, target) if _is_writable(target):
             return line
         case ("alembic", *words) | ("flask", *words) if "upgrade" in words:

@@ -6,27 +6,18 @@ import re
 from worker.bumps import formats
 from worker.bumps.formats.document import Document
 from worker.bumps.kinds import is_requirements_lock
-from worker.bumps.model import MAIN, Dependency, is_within, join, text_of
+from worker.bumps.model import Dependency
+from worker.bumps.paths import is_within, join
 from worker.bumps.projects import Project
 from worker.bumps.references import manifests_in
+from worker.bumps.text import text_of
 
 TEST_WORDS = {"test", "tests", "testing", "pytest", "unit", "unittest"}
 DEVELOPMENT_WORDS = {"dev", "develop", "development", "ci", "local"}
 MAIN_WORDS = {"base", "common", "main", "prod", "production", "app", "core", "runtime", "default", "project"}
 FILLER_WORDS = {
-    "requirements",
-    "requirement",
-    "reqs",
-    "deps",
-    "txt",
-    "pip",
-    "in",
-    "lock",
-    "locked",
-    "freeze",
-    "frozen",
-    "require",
-}
+    "requirements", "requirement", "require", "reqs", "deps", "txt", "pip", "in", "lock", "locked", "freeze", "frozen",
+}  # fmt: skip
 SAYS_WHAT_TO_BUILD = re.compile(
     r"\b(packages|py.modules|package.dir|ext.modules|pbr|tool.poetry)\b|\*\*\w|build-backend\s*=\s*.(?!setuptools\.)\w"
 )
@@ -91,7 +82,7 @@ def declared_sections(project: Project) -> dict[str, list[Dependency]]:
             found += formats.read_lock(project.files, path).roots or []
     for dependency in found:
         sections.setdefault(dependency.section, []).append(dependency)
-    return {section: held for section, held in sections.items() if ":" in section and section != MAIN}
+    return {section: held for section, held in sections.items() if ":" in section}
 
 
 def conventional_sections(project: Project) -> list[str]:

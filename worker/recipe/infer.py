@@ -8,12 +8,12 @@ from dataclasses import replace
 from config.repository import SETTINGS_PATH, RepositorySettings
 from worker.bumps import formats
 from worker.bumps.kinds import is_export, is_requirements_lock
-from worker.bumps.model import folder_of, is_within, join
+from worker.bumps.paths import folder_of, is_within, join
 from worker.bumps.projects import Project, find_project
 from worker.recipe import overrides, services
 from worker.recipe.checkers import with_checkers
 from worker.recipe.ci.shell import Step
-from worker.recipe.ci.workflows import Job, read_jobs, unreadable_workflows
+from worker.recipe.ci.workflows import CiJob, read_jobs, unreadable_workflows
 from worker.recipe.commands import as_setup
 from worker.recipe.conventions import conventional_files, conventional_sections, is_package
 from worker.recipe.installs import Installs, read_installs
@@ -53,14 +53,14 @@ def infer_recipe(
     python, origin = interpreters.choose(job.python, job.path) if job else interpreters.choose("", "")
     if above and (newer := interpreters.next_after(above)):
         python, origin = newer, f"the bump, which does not install on {above}"
-    recipe = recipe.saying(SETTINGS_PATH if given.python else origin, python=given.python or python)
+    recipe = recipe.with_parts(SETTINGS_PATH if given.python else origin, python=given.python or python)
     if not trail and not is_frozen:
         local_jobs = list(conventional_jobs(found, recipe.python))
         jobs, trail = jobs + local_jobs, best_trail(found, local_jobs)
     recipe = _from_trail(recipe, found, trail) if trail else recipe
     recipe = _with_job(recipe, unfollowed) if unfollowed else recipe
     passed_over = (*overrides.unused_settings(files, settings), *unreadable_workflows(files), *_system_packages(job))
-    recipe = recipe.saying("the base", passed_over=passed_over)
+    recipe = recipe.with_parts("the base", passed_over=passed_over)
     recipe = overrides.with_environment(recipe, found, given)
     recipe = recipe if is_frozen or given.tools is not None else _with_seed(recipe, files, trail)
     recipe = recipe if trail else _with_conventional_tests(recipe, found)
@@ -69,7 +69,7 @@ def infer_recipe(
     if given.checkers is None:
         recipe = with_checkers(recipe, found, jobs, bumped, may_install=not is_frozen)
     else:
-        recipe = recipe.saying(SETTINGS_PATH, checkers=tuple(given.checkers))
+        recipe = recipe.with_parts(SETTINGS_PATH, checkers=tuple(given.checkers))
     return _with_wanted(recipe, files, bumped, given.checkers or [])
 
 
@@ -103,7 +103,7 @@ def _has_src(project: Project) -> bool:
 def _with_sections(recipe: Recipe, origin: str, sections: Iterable[str]) -> Recipe:
     parts = [section.partition(":") for section in dict.fromkeys(sections)]
     extras, groups = (tuple(name for kind, _, name in parts if kind == wanted) for wanted in ("extra", "group"))
-    return recipe.saying(origin, extras=extras, groups=groups)
+    return recipe.with_parts(origin, extras=extras, groups=groups)
 
 
 def _installs(project: Project, trail: Trail) -> Installs:
@@ -112,25 +112,25 @@ def _installs(project: Project, trail: Trail) -> Installs:
 
 def _from_trail(recipe: Recipe, project: Project, trail: Trail) -> Recipe:
     step, command = trail.step, trail.command
-    recipe = recipe.saying(
+    recipe = recipe.with_parts(
         step.origin, workdir=step.folder, runner=command.runner, arguments=command.arguments, junit=command.junit
     )
     origins = dict.fromkeys(filter(None, (trail.job.path, step.origin)))
-    recipe = recipe.saying(", ".join(origins), variables=services.passable(step.variables))
+    recipe = recipe.with_parts(", ".join(origins), variables=services.passable(step.variables))
     recipe = _with_services(_with_installs(recipe, project, _installs(project, trail)), trail.before)
     setup = {
         line: earlier.origin for earlier in trail.before if (line := as_setup(project.files, earlier, step.folder))
     }
-    return recipe.saying(", ".join(dict.fromkeys(setup.values())), setup=(*recipe.setup, *setup))
+    return recipe.with_parts(", ".join(dict.fromkeys(setup.values())), setup=(*recipe.setup, *setup))
 
 
-def _with_job(recipe: Recipe, job: Job) -> Recipe:
+def _with_job(recipe: Recipe, job: CiJob) -> Recipe:
     variables = {key: value for step in job.steps for key, value in services.passable(step.variables).items()}
     recipe = recipe.with_variables(job.path, variables | recipe.variables)
     return recipe if recipe.services else _with_services(recipe, job.steps)
 
 
-def _system_packages(job: Job | None) -> list[str]:
+def _system_packages(job: CiJob | None) -> list[str]:
     """The sandbox sees the worker's own programs and libraries, so it is the operator who must install these."""
     calls = [step.words for step in (job.steps if job else ()) if step.words[0] in ("apt", "apt-get")]
     words = [word for call in calls if "install" in call for word in call[call.index("install") + 1 :]]
@@ -145,27 +145,27 @@ def _with_installs(conventional: Recipe, project: Project, installs: Installs) -
         # A lock is passed over only by a CI that installs from files of its own and never calls the lock's tool.
         is_exported = own != installs.requirement_files
         lock = installs.lock or (project.locks[0] if project.locks and (is_exported or not own) else None)
-        recipe = recipe.saying(installs.origin, lock=lock, requirement_files=tuple(own))
-        recipe = recipe.saying(installs.origin, constraint_files=() if lock else tuple(installs.constraint_files))
+        recipe = recipe.with_parts(installs.origin, lock=lock, requirement_files=tuple(own))
+        recipe = recipe.with_parts(installs.origin, constraint_files=() if lock else tuple(installs.constraint_files))
         recipe = _with_sections(
             recipe, installs.origin, [*installs.sections, *(conventional_sections(project) if is_exported else ())]
         )
         is_implied = conventional.install_project and (installs.uses_manager or _has_src(project))
-        recipe = recipe.saying(
+        recipe = recipe.with_parts(
             installs.origin, install_project=is_implied if installs.project is None else installs.project
         )
     locked = formats.read_lock(files, recipe.lock).by_name if recipe.lock else {}
     present = planned_names(files, recipe) | {manifest.name for manifest in project.readable(project.manifests)}
     tools = {name: written for name, written in installs.tools.items() if name not in present}
-    recipe = recipe.saying(
+    recipe = recipe.with_parts(
         installs.origin, tools=tuple(written for name, written in tools.items() if name not in locked)
     )
-    recipe = recipe.saying("", wanted=tuple(name for name in tools if name in locked))
+    recipe = recipe.with_parts("", wanted=tuple(name for name in tools if name in locked))
     if recipe.runner == "pytest" and "pytest" not in {*present, *tools} and not recipe.extras:
         # Something that we could not follow installed the test tools.
         recipe = _with_sections(recipe, "", [*installs.sections, *conventional_sections(project)])
         more = () if recipe.lock else conventional.requirement_files
-        recipe = recipe.saying("", requirement_files=tuple(dict.fromkeys((*recipe.requirement_files, *more))))
+        recipe = recipe.with_parts("", requirement_files=tuple(dict.fromkeys((*recipe.requirement_files, *more))))
     return recipe
 
 
@@ -177,16 +177,14 @@ def _with_seed(recipe: Recipe, files: Files, trail: Trail | None) -> Recipe:
         return recipe
     plan = install_plan(files, recipe)
     is_named = name_of(SEED) in map(name_of, (*recipe.tools, *plan.requirements, *plan.constraints))
-    return recipe if is_named else recipe.saying("", tools=(*recipe.tools, SEED))
+    return recipe if is_named else recipe.with_parts("", tools=(*recipe.tools, SEED))
 
 
 def _with_services(recipe: Recipe, steps: list[Step], kinds: Iterable[str] = services.PORTS) -> Recipe:
     started = [found for found in services.started_by(steps) if found[0].kind in kinds]
     origin = ", ".join(dict.fromkeys(step.origin for _, step, _ in started))
-    recipe = recipe.saying(origin, services=tuple(service for service, _, _ in started))
-    return recipe.saying(
-        origin, setup=tuple(dict.fromkeys((*(line for *_, lines in started for line in lines), *recipe.setup)))
-    )
+    setup = dict.fromkeys([*(line for *_, lines in started for line in lines), *recipe.setup])
+    return recipe.with_parts(origin, services=tuple(service for service, _, _ in started), setup=tuple(setup))
 
 
 def _with_conventional_tests(recipe: Recipe, project: Project) -> Recipe:
@@ -198,15 +196,12 @@ def _with_conventional_tests(recipe: Recipe, project: Project) -> Recipe:
     ]
     if "pytest" in planned or any(path.endswith("conftest.py") for path in paths):
         return recipe
-    if (
-        managers := sorted((path for path in paths if re.fullmatch(r"([^/]+/)?manage\.py", path)), key=len)
-        if "django" in planned
-        else []
-    ):
+    managers = sorted((path for path in paths if re.fullmatch(r"([^/]+/)?manage\.py", path)), key=len)
+    if managers and "django" in planned:
         manager = join(recipe.workdir, managers[0])
         workdir = recipe.workdir if "workdir" in recipe.origins else folder_of(manager)
         arguments = (posixpath.relpath(manager, workdir), "test", "--noinput")
-        return recipe.saying(manager, workdir=workdir, runner="django", arguments=arguments)
+        return recipe.with_parts(manager, workdir=workdir, runner="django", arguments=arguments)
     if not any(re.search(r"(^|/)(test_[^/]*|[^/]*_test)\.py$", path) for path in paths):
         return replace(recipe, arguments=tuple(path for path in paths if re.search(r"(^|/)[^/]*tests?\.py$", path)))
     return recipe
@@ -234,4 +229,4 @@ def _with_wanted(recipe: Recipe, files: Files, bumped: list[str], checkers: list
     names = tuple(dict.fromkeys((*recipe.wanted, *tools, *bumped)))
     without, with_all = (install_plan(files, replace(recipe, wanted=wanted)).requirements for wanted in ((), names))
     added = set(map(name_of, set(with_all) - set(without)))
-    return recipe.saying("the bump and the checkers", wanted=tuple(name for name in names if name in added))
+    return recipe.with_parts("the bump and the checkers", wanted=tuple(name for name in names if name in added))

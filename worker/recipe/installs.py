@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from worker.bumps.model import extra, group, join
+from worker.bumps.model import extra, group
+from worker.bumps.paths import join
 from worker.bumps.projects import Project
 from worker.recipe.ci.data import read_toml, table, texts
 from worker.recipe.ci.shell import UNKNOWN, Step, all_options, from_root, values
@@ -19,10 +20,12 @@ PIP_VALUES = {
     "--retries", "--root-user-action", "-C", "--config-settings", "--exclude-newer", "--prerelease",
 }  # fmt: skip
 LOCK_VALUES = {"--with", "--without", "--only", "-E", "--extras", "-G", "--group", "--categories", "-dG"}
+GROUP_OPTIONS = ("--group", "--only-group", "--only", "--categories", "-G", "-dG")
 LOCK_TOOLS = {"uv": "uv.lock", "poetry": "poetry.lock", "pdm": "pdm.lock", "pipenv": "Pipfile.lock"}
 # What CI installs in order to install, run or report. The tests import none of it.
 MACHINERY = re.compile(
-    r"pip|wheel|build|twine|virtualenv|codecov.*|coveralls|pipx|pip-.*|pre-commit.*|(uv|tox|nox|poetry|pdm|pipenv|hatch)(-.*)?"
+    r"pip|wheel|build|twine|virtualenv|codecov.*|coveralls|pipx|pip-.*|pre-commit.*"
+    r"|(uv|tox|nox|poetry|pdm|pipenv|hatch)(-.*)?"
 )
 NOT_FOR_TESTS = {"doc", "docs", "documentation", "release", "publish", "deploy", "benchmark", "benchmarks", "actions"}
 
@@ -121,24 +124,14 @@ def _read_manager(found: Installs, project: Project, tool: str, words: list[str]
         found.project = False
     elif tool == "uv" or "--only-root" in flags:
         found.project = found.project or None
-    named = _split(
-        options,
-        "--group",
-        "--only-group",
-        "--only",
-        "--categories",
-        "-G",
-        "-dG",
-        *(["--with"] if tool == "poetry" else []),
-    )
+    named = _split(options, *GROUP_OPTIONS, *(["--with"] if tool == "poetry" else []))
     groups = [group(name.removesuffix("-packages")) for name in named]
     if not flags & {"--only-group", "--only", "--no-default-groups", "--no-dev", "--prod", "--production"}:
-        groups += default_groups(project, tool) if tool != "pipenv" or flags & {"--dev", "-d"} else []
+        groups += _default_groups(project, tool) if tool != "pipenv" or flags & {"--dev", "-d"} else []
     groups += _all(project, "group:") if "--all-groups" in flags else []
     left_out = {group(name) for name in _split(options, "--without", "--no-group")}
-    found.sections += [name for name in groups if name not in left_out] + _extras(
-        project, options, "--extra", "-E", "--extras"
-    )
+    found.sections += [name for name in groups if name not in left_out]
+    found.sections += _extras(project, options, "--extra", "-E", "--extras")
     if tool == "pdm":
         found.sections += _all(project, "extra:") if ":all" in named else [extra(name) for name in named]
     for written in values(options, "--with", "-w") if tool == "uv" else ():
@@ -146,7 +139,7 @@ def _read_manager(found: Installs, project: Project, tool: str, words: list[str]
             _add_tool(found, part)
 
 
-def default_groups(project: Project, tool: str) -> list[str]:
+def _default_groups(project: Project, tool: str) -> list[str]:
     """The groups that a tool installs unasked."""
     settings = table(read_toml(project.files, join(project.folder, "pyproject.toml")), "tool", tool)
     if tool in ("poetry", "pdm") or settings.get("default-groups") == "all":

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from worker.bumps.model import join
+from worker.bumps.paths import join
 from worker.bumps.projects import Project
 from worker.recipe.ci.data import read_text
 
@@ -62,10 +62,8 @@ class Interpreters:
         wish, origin = next(iter(asked), None) or next(self._named(HINTS), None) or self._by_range()
         fitting = fitting or [version for minor in range(OLDEST, 30) if self._allows(version := f"3.{minor}")] or [wish]
         nearest = min(fitting, key=lambda version: (abs(_minor(version) - _minor(wish)), _minor(version)))
-        return nearest, origin if nearest == wish or origin in (
-            "",
-            self.allowed_by,
-        ) else f"nearest to the {wish} of {origin}"
+        is_as_wished = nearest == wish or origin in ("", self.allowed_by)
+        return nearest, origin if is_as_wished else f"nearest to the {wish} of {origin}"
 
     def next_after(self, version: str) -> str | None:
         newer = (other for other in self.available if _minor(other) > _minor(version) and self._allows(other))

@@ -45,14 +45,14 @@ class Recipe:
     passed_over: tuple[str, ...] = ()  # what settings or CI ask for that we could not read or provide
     origins: dict[str, str] = field(default_factory=dict)  # field name -> where its value came from
 
-    def saying(self, origin: str, **parts: Any) -> "Recipe":
+    def with_parts(self, origin: str, **parts: Any) -> "Recipe":
         """This recipe with other parts, which came from `origin`. With no origin, they keep the one they had."""
         return replace(self, **parts, origins=self.origins | (dict.fromkeys(parts, origin) if origin else {}))
 
     def with_variables(self, origin: str, variables: dict[str, str]) -> "Recipe":
-        """As `saying`, for variables to which `origin` only added."""
+        """As `with_parts`, for variables to which `origin` only added."""
         earlier = self.origins.get("variables") if self.variables else None
-        return self.saying(f"{earlier}, {origin}" if earlier else origin, variables=variables)
+        return self.with_parts(f"{earlier}, {origin}" if earlier else origin, variables=variables)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from config.repository import SETTINGS_PATH, RecipeOverrides, RepositorySettings
 from worker.bumps import formats
-from worker.bumps.model import extra, group, is_within
+from worker.bumps.model import extra, group
+from worker.bumps.paths import is_within
 from worker.bumps.projects import Project, find_projects
 from worker.recipe import services
 from worker.recipe.commands import TestCommand, any_command, as_test
@@ -26,17 +27,21 @@ def with_environment(recipe: Recipe, project: Project, given: RecipeOverrides) -
         files = tuple(
             path for path in given.requirements if not formats.is_lock(path) and not formats.is_manifest(path)
         )
-        recipe = recipe.saying(SETTINGS_PATH, lock=lock, requirement_files=files)
+        recipe = recipe.with_parts(SETTINGS_PATH, lock=lock, requirement_files=files)
     lists = {"extras": given.extras, "groups": given.groups, "tools": given.tools, "setup": given.setup}
     parts = {"workdir": given.workdir, "install_project": given.install}
-    recipe = recipe.saying(SETTINGS_PATH, **{key: tuple(value) for key, value in lists.items() if value is not None})
-    return recipe.saying(SETTINGS_PATH, **{key: value for key, value in parts.items() if value is not None})
+    recipe = recipe.with_parts(
+        SETTINGS_PATH, **{key: tuple(value) for key, value in lists.items() if value is not None}
+    )
+    return recipe.with_parts(SETTINGS_PATH, **{key: value for key, value in parts.items() if value is not None})
 
 
 def with_tests(recipe: Recipe, project: Project, given: RecipeOverrides) -> Recipe:
     if given.test is not None:
         command, variables = _test_command(recipe, project, given.test)
-        recipe = recipe.saying(SETTINGS_PATH, runner=command.runner, arguments=command.arguments, junit=command.junit)
+        recipe = recipe.with_parts(
+            SETTINGS_PATH, runner=command.runner, arguments=command.arguments, junit=command.junit
+        )
         recipe = replace(recipe, variables=recipe.variables | variables)
     if given.junit is not None and recipe.runner == "command":
         recipe = replace(recipe, junit=given.junit)
@@ -45,13 +50,11 @@ def with_tests(recipe: Recipe, project: Project, given: RecipeOverrides) -> Reci
     known = [*recipe.services, *services.named_in(recipe.variables)]
     if given.services is None:
         origin = "" if recipe.services else recipe.origins.get("variables", "")
-        return recipe.saying(origin, services=services.merged(known, recipe.variables))
-    asked = [
-        s
-        for kind in given.services
-        for s in [s for s in known if s.kind == kind] or [Service(kind, services.PORTS[kind])]
-    ]
-    return recipe.saying(SETTINGS_PATH, services=services.merged(asked, recipe.variables))
+        return recipe.with_parts(origin, services=services.merged(known, recipe.variables))
+    asked = []
+    for kind in given.services:
+        asked += [service for service in known if service.kind == kind] or [Service(kind, services.PORTS[kind])]
+    return recipe.with_parts(SETTINGS_PATH, services=services.merged(asked, recipe.variables))
 
 
 def unused_settings(files: Files, settings: RepositorySettings) -> list[str]:
@@ -82,11 +85,12 @@ def _check_names(project: Project, given: RecipeOverrides) -> None:
         for path in given.requirements or ()
         if path not in files
     ]
+    if len(list(filter(formats.is_lock, given.requirements or ()))) > 1:
+        faults.append("`requirements` names more than one lock")
     if given.workdir and not any(is_within(path, given.workdir) and path != given.workdir for path in files.paths):
         faults.append(f"`workdir` names {given.workdir}, which is not a folder of the repository")
-    if (given.extras or given.groups) and not any(
-        manifest.computed for manifest in project.readable(project.manifests)
-    ):
+    is_computed = any(manifest.computed for manifest in project.readable(project.manifests))
+    if (given.extras or given.groups) and not is_computed:
         known = declared_sections(project)
         for key, section, names in (("extras", extra, given.extras), ("groups", group, given.groups)):
             faults += [

@@ -9,9 +9,10 @@ from packaging.utils import canonicalize_name
 from worker.bumps import formats
 from worker.bumps.kinds import is_requirements_lock
 from worker.bumps.lock import Lock
-from worker.bumps.model import BUILD, CONSTRAINT, MAIN, OVERRIDE, Declarations, Dependency, Unreadable, extra, group
+from worker.bumps.model import BUILD, CONSTRAINT, MAIN, OVERRIDE, Declarations, Dependency, extra, group
 from worker.bumps.projects import Project, find_project
 from worker.bumps.references import flatten, identified, manifests_in, with_includes
+from worker.bumps.text import Unreadable
 from worker.recipe.conventions import conventional_files
 from worker.recipe.model import InstallPlan, Recipe
 from worker.run import CannotVerify

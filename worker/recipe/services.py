@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Literal
 from urllib.parse import unquote, urlsplit
 
-from worker.bumps.model import is_within, join
+from worker.bumps.paths import is_within, join
 from worker.recipe.ci.compose import read_env_file
 from worker.recipe.ci.data import read_text
 from worker.recipe.ci.shell import UNKNOWN, Step, from_root, inside, split_options, values
@@ -28,17 +28,9 @@ DRIVERS: dict[Kind, set[str]] = {
 DOCKER_VALUES = {"-p", "--publish", "-e", "--env", "--name", "-v", "--volume", "--network", "--health-cmd", "-u"}
 SAMPLES = [f".env.{tail}" for tail in ("test", "testing", "ci", "example", "sample", "template", "dist", "default")]
 SAMPLES += [
-    "test.env",
-    ".test.env",
-    "dotenv-sample",
-    "env.example",
-    "env.sample",
-    "example.env",
-    "sample.env",
-    ".env-example",
-    ".env-sample",
-    ".env_example",
-]
+    "test.env", ".test.env", "dotenv-sample", "env.example", "env.sample", "example.env", "sample.env", ".env-example",
+    ".env-sample", ".env_example",
+]  # fmt: skip
 # These steer CI's own machinery, or would steer ours.
 NOT_PASSED = re.compile(
     r"PATH|HOME|SHELL|VIRTUAL_ENV|PYTHON(HOME|STARTUP|USERBASE|UNBUFFERED|HASHSEED|_VERSION)|PYTEST_ADDOPTS|\w*COLORS?"

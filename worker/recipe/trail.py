@@ -4,16 +4,18 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from worker.bumps.model import is_within
+from worker.bumps.paths import is_within
 from worker.bumps.projects import Project, find_projects
 from worker.recipe.ci.follow import follow
 from worker.recipe.ci.shell import Shell, Step, from_root
-from worker.recipe.ci.workflows import Job
+from worker.recipe.ci.workflows import CiJob
 from worker.recipe.commands import TestCommand, as_test
 from worker.recipe.conventions import TEST_WORDS, words_of
 
 SIDELINES = re.compile(
-    r"integration|e2e|end.to.end|func|accept|smoke|slow|bench|perf|docs?\b|doctest|example|release|publish|deploy|nightly|canary|upstream|downstream|lowest|minimum|\bmin\b|typ(e|ing)|mypy|lint|fuzz|browser|playwright|selenium|live|template"
+    r"integration|e2e|end.to.end|func|accept|smoke|slow|bench|perf|docs?\b|doctest|example|release|publish|deploy"
+    r"|nightly|canary|upstream|downstream|lowest|minimum|\bmin\b|typ(e|ing)|mypy|lint|fuzz|browser|playwright"
+    r"|selenium|live|template"
 )
 ENTRY_POINTS = (
     "tox", "nox", "make test", "make tests", "just test", "sh scripts/test", "sh scripts/test.sh", "sh script/test",
@@ -23,7 +25,9 @@ ENTRY_POINTS = (
 
 @dataclass(frozen=True)
 class Trail:
-    job: Job
+    """A job's steps up to the one at `position`, which runs `command`."""
+
+    job: CiJob
     position: int
     command: TestCommand
 
@@ -37,19 +41,19 @@ class Trail:
         return [step for step in self.job.steps[: self.position] if step.scope in ("", self.step.scope)]
 
 
-def conventional_jobs(project: Project, python: str) -> Iterator[Job]:
+def conventional_jobs(project: Project, python: str) -> Iterator[CiJob]:
     """What a developer would type, for a project whose CI we cannot see."""
     for line in ENTRY_POINTS:
         yield job_of(project, line, python, origin="")
 
 
-def job_of(project: Project, script: str, python: str, origin: str, folder: str = "") -> Job:
+def job_of(project: Project, script: str, python: str, origin: str, folder: str = "") -> CiJob:
     shell = Shell(project.files, origin, folder or project.folder, python)
     follow(shell, script)
-    return Job(origin, "", "", shell.steps, gates_changes=True)
+    return CiJob(origin, "", "", shell.steps, gates_changes=True)
 
 
-def best_trail(project: Project, jobs: list[Job]) -> Trail | None:
+def best_trail(project: Project, jobs: list[CiJob]) -> Trail | None:
     trails = [
         Trail(job, position, command)
         for job in jobs
@@ -60,7 +64,7 @@ def best_trail(project: Project, jobs: list[Job]) -> Trail | None:
     return best and _with_siblings(best, trails)
 
 
-def likely_test_job(project: Project, jobs: list[Job]) -> Job | None:
+def likely_test_job(project: Project, jobs: list[CiJob]) -> CiJob | None:
     """For CI whose test command we cannot follow. A job's name may still show whose Python and services to take."""
     named = (job for job in jobs if job.gates_changes and words_of(job.name) & TEST_WORDS)
     plain = (job for job in named if not SIDELINES.search(f"{job.path} {job.name}".lower().replace("lint", "")))

@@ -16,7 +16,8 @@ from worker.bumps.formats import (
     uv_lock,
 )
 from worker.bumps.lock import Lock
-from worker.bumps.model import Declarations, text_of
+from worker.bumps.model import Declarations
+from worker.bumps.text import text_of
 from worker.trees import Files
 
 MANIFESTS = {

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from worker.bumps.model import all_of
+from worker.bumps.markers import all_of
 
 VARIABLES = {"sys.platform": "sys_platform", "os.name": "os_name", "platform.system()": "platform_system"}
 OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}

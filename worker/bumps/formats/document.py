@@ -9,7 +9,7 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from worker.bumps.model import Unreadable
+from worker.bumps.text import Unreadable
 
 Table = dict[str, Any]
 

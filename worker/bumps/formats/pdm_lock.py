@@ -7,7 +7,9 @@ from packaging.utils import canonicalize_name
 from worker.bumps.formats import requirements
 from worker.bumps.formats.document import Document, Table
 from worker.bumps.lock import Lock, Locked
-from worker.bumps.model import MAIN, Dependency, checked, exactly, extra, folder_of, git_url, located
+from worker.bumps.markers import checked
+from worker.bumps.model import MAIN, Dependency, exactly, extra, git_url, located
+from worker.bumps.paths import folder_of
 
 
 def read(path: str, text: str) -> Lock:

@@ -6,7 +6,10 @@ from typing import Any
 from worker.bumps.formats import poetry
 from worker.bumps.formats.document import Document
 from worker.bumps.lock import Lock, Locked
-from worker.bumps.model import MAIN, Declarations, Dependency, Unreadable, checked, folder_of, group
+from worker.bumps.markers import checked
+from worker.bumps.model import MAIN, Declarations, Dependency, group
+from worker.bumps.paths import folder_of
+from worker.bumps.text import Unreadable
 
 SECTIONS = {"packages": MAIN, "default": MAIN, "dev-packages": group("dev"), "develop": group("dev")}
 NOT_CATEGORIES = ("_meta", "source", "requires", "scripts", "pipenv")

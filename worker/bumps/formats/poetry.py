@@ -8,7 +8,8 @@ from typing import Any
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
-from worker.bumps.model import Dependency, all_of, checked, git_url, in_subdirectory, located
+from worker.bumps.markers import all_of, checked
+from worker.bumps.model import Dependency, git_url, in_subdirectory, located
 
 
 def dependencies(name: str, value: Any, folder: str, section: str) -> list[Dependency]:

@@ -8,18 +8,9 @@ from packaging.utils import canonicalize_name
 from worker.bumps.formats import poetry
 from worker.bumps.formats.document import Document, Table
 from worker.bumps.lock import Lock, Locked
-from worker.bumps.model import (
-    MAIN,
-    Dependency,
-    all_of,
-    checked,
-    exactly,
-    extra,
-    folder_of,
-    git_url,
-    in_subdirectory,
-    located,
-)
+from worker.bumps.markers import all_of, checked
+from worker.bumps.model import MAIN, Dependency, exactly, extra, git_url, in_subdirectory, located
+from worker.bumps.paths import folder_of
 
 EXTRA_CLAUSE = re.compile(r"""extra\s*[!=]=\s*["'][^"']*["']""")
 

@@ -7,18 +7,9 @@ from packaging.utils import canonicalize_name
 
 from worker.bumps.formats.document import Document, Table
 from worker.bumps.lock import Lock, Locked
-from worker.bumps.model import (
-    MAIN,
-    Dependency,
-    checked,
-    exactly,
-    extra,
-    folder_of,
-    group,
-    in_subdirectory,
-    join,
-    located,
-)
+from worker.bumps.markers import checked
+from worker.bumps.model import MAIN, Dependency, exactly, extra, group, in_subdirectory, located
+from worker.bumps.paths import folder_of, join
 
 SELECTOR = re.compile(r"""["']([\w.-]+)["'] (not )?in (extras|dependency_groups)""")
 

@@ -7,6 +7,7 @@ from packaging.utils import canonicalize_name
 
 from worker.bumps.formats import poetry, requirements
 from worker.bumps.formats.document import Document, Table
+from worker.bumps.markers import checked
 from worker.bumps.model import (
     BUILD,
     CONSTRAINT,
@@ -15,14 +16,13 @@ from worker.bumps.model import (
     Declarations,
     Dependency,
     Include,
-    checked,
     extra,
     git_url,
     group,
     in_subdirectory,
-    join,
     located,
 )
+from worker.bumps.paths import join
 
 
 def read(path: str, text: str) -> Declarations:
@@ -80,13 +80,8 @@ def _requirement_lists(document: Document) -> list[tuple[str, Table, str]]:
         lists += [(section(name), table, name) for name in table]
     for name in document.table("tool", "hatch", "envs"):
         table = document.table("tool", "hatch", "envs", name)
-        # Hatch fills in `{matrix:...}` and `{env:...}` as it runs.
-        plain = [
-            e
-            for key in ("dependencies", "extra-dependencies")
-            for e in document.entries(table, key)
-            if "{" not in str(e)
-        ]
+        entries = [*document.entries(table, "dependencies"), *document.entries(table, "extra-dependencies")]
+        plain = [entry for entry in entries if "{" not in str(entry)]  # Hatch fills in `{matrix:...}` as it runs
         lists.append((group(f"hatch-{name}"), {"dependencies": plain}, "dependencies"))
     return lists
 

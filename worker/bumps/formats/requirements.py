@@ -8,6 +8,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from packaging.utils import canonicalize_name
 
+from worker.bumps.markers import checked
 from worker.bumps.model import (
     ARCHIVE_SUFFIXES,
     CONSTRAINT,
@@ -15,12 +16,11 @@ from worker.bumps.model import (
     Declarations,
     Dependency,
     Include,
-    Unreadable,
-    checked,
     from_pep508,
-    join,
     located,
 )
+from worker.bumps.paths import join
+from worker.bumps.text import Unreadable
 
 COMMENT = re.compile(r"(^|\s)#.*")
 OPTION = re.compile(r"(--[\w-]+|-\w)[\s=]*(.*)")

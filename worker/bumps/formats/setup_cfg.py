@@ -5,7 +5,9 @@ import configparser
 from packaging.utils import canonicalize_name
 
 from worker.bumps.formats.requirements import logical_lines
-from worker.bumps.model import BUILD, MAIN, Declarations, Include, Unreadable, extra, from_pep508, group, join
+from worker.bumps.model import BUILD, MAIN, Declarations, Include, extra, from_pep508, group
+from worker.bumps.paths import join
+from worker.bumps.text import Unreadable
 
 LISTS = {"install_requires": MAIN, "setup_requires": BUILD, "tests_require": group("tests-require")}
 

@@ -13,7 +13,10 @@ from worker.bumps.formats.conditions import strings_in
 from worker.bumps.formats.constants import Computed, Constants
 from worker.bumps.formats.requirements import logical_lines
 from worker.bumps.formats.setup_cfg import LISTS
-from worker.bumps.model import MAIN, Declarations, Include, Unreadable, checked, extra, from_pep508, join
+from worker.bumps.markers import checked
+from worker.bumps.model import MAIN, Declarations, Include, extra, from_pep508
+from worker.bumps.paths import join
+from worker.bumps.text import Unreadable
 
 REQUIREMENTS_PATH = re.compile(r"[\w./-]+\.(txt|in|pip)")
 

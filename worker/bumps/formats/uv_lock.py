@@ -8,19 +8,9 @@ from packaging.utils import canonicalize_name
 
 from worker.bumps.formats.document import Document, Table
 from worker.bumps.lock import Lock, Locked
-from worker.bumps.model import (
-    MAIN,
-    Dependency,
-    checked,
-    exactly,
-    extra,
-    folder_of,
-    git_url,
-    group,
-    in_subdirectory,
-    join,
-    located,
-)
+from worker.bumps.markers import checked
+from worker.bumps.model import MAIN, Dependency, exactly, extra, git_url, group, in_subdirectory, located
+from worker.bumps.paths import folder_of, join
 
 # Where groups exclude each other, uv marks edges with made-up extras. The version on the edge decides for us.
 CONFLICT_CLAUSE = re.compile(r"extra [!=]= '(extra|group|project)-\d+-[^']*'")

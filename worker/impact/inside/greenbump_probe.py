@@ -157,11 +157,8 @@ def _protocol(thing: Thing, step: str) -> Reached:
     name = next((name for name in PROTOCOLS[step] if hasattr(thing.cls, name)), None)
     if name is None:
         lacks = step == "[]" and not may_gain(thing, "__getitem__")
-        return (
-            absent("attribute", f"TypeError: {thing.cls.__name__!r} object is not subscriptable")
-            if lacks
-            else unknown()
-        )
+        error = f"TypeError: {thing.cls.__name__!r} object is not subscriptable"
+        return absent("attribute", error) if lacks else unknown()
     if thing.cls.__module__ in ("builtins", "collections.abc"):
         index = -1 if step == "[]" else 0
         return found(list(thing.arguments[index]) if thing.arguments and thing.cls is not tuple else UNKNOWN)

@@ -7,8 +7,9 @@ from functools import cached_property
 
 from worker.impact.libraries import Libraries
 from worker.impact.memory import Memory, visible
+from worker.impact.parsing import project_of
 from worker.impact.probe import Problem
-from worker.impact.selection import Selection, project_of
+from worker.impact.selection import Selection
 from worker.impact.source.flow import Flow
 from worker.impact.source.uses import Question, Use, Uses
 from worker.impact.source.values import Ref, refs

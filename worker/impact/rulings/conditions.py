@@ -110,10 +110,7 @@ class Conditions:
             return Outcome.FAILS
         aliases = [alias for each in body if isinstance(each, ast.Import | ast.ImportFrom) for alias in each.names]
         imported = [ref for alias in aliases for ref in refs(self._flow.values(module, alias))]
-        if any(
-            not self._is_library(ref) and ref.module.partition(".")[0] not in sys.stdlib_module_names
-            for ref in imported
-        ):
+        if any(not self._is_library(ref) and ref.top not in sys.stdlib_module_names for ref in imported):
             return Outcome.FAILS
         if imported and all(map(self._is_library, imported)):
             return Outcome.HOLDS
@@ -154,7 +151,7 @@ class Conditions:
         return any(VERSION_LIKE.search(ref.steps[-1]) for ref in named if self._is_library(ref) or ref.module == "sys")
 
     def _is_library(self, ref: Ref) -> bool:
-        return ref.module.partition(".")[0] in self._libraries.all_tops
+        return ref.top in self._libraries.all_tops
 
     def _named_package(self, call: ast.Call) -> str | None:
         name = string(call.args[0]) if call.args else None

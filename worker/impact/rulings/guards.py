@@ -145,7 +145,7 @@ class Guards:
     def _uses_library(self, module: Module, statements: Sequence[ast.AST]) -> bool:
         nodes = (each for statement in statements for each in ast.walk(statement))
         named = (each for each in nodes if isinstance(each, ast.Name | ast.Attribute | ast.alias))
-        tops = {ref.module.partition(".")[0] for each in named for ref in refs(self._flow.values(module, each))}
+        tops = {ref.top for each in named for ref in refs(self._flow.values(module, each))}
         return not tops.isdisjoint(self._libraries.changed_tops)
 
 

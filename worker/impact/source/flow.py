@@ -267,10 +267,10 @@ def _class_of(value: Class | Instance) -> Class:
 
 
 def _then(value: Value, step: str) -> Value:
-    is_followed = isinstance(value, Ref) and len(value.steps) < MAX_STEPS and not _is_standard(value)
-    return value.then(step) if isinstance(value, Ref) and is_followed else None
+    if isinstance(value, Ref) and len(value.steps) < MAX_STEPS and not _is_standard(value):
+        return value.then(step)
+    return None
 
 
 def _is_standard(ref: Ref) -> bool:
-    top = ref.module.partition(".")[0]
-    return top in sys.stdlib_module_names or top == "typing_extensions"
+    return ref.top in sys.stdlib_module_names or ref.top == "typing_extensions"

@@ -64,7 +64,7 @@ class Uses:
             yield from (use for use in found if self.matter(use.values))
 
     def matter(self, values: Values) -> bool:
-        tops = {ref.module.partition(".")[0] for ref in refs(values)} - {"builtins"}
+        tops = {ref.top for ref in refs(values)} - {"builtins"}
         return bool(tops if self._tops is None else tops & self._tops)
 
     def imports(self, module: Module) -> Iterator[Use]:

@@ -30,6 +30,10 @@ class Ref:
         return Ref(self.module, self.steps + steps, self.rival, self.fallback)
 
     @property
+    def top(self) -> str:
+        return self.module.partition(".")[0]
+
+    @property
     def dotted(self) -> str:
         """Its name, or "" if it is reached through a call or the like."""
         return ".".join([self.module, *self.steps]) if all(step.isidentifier() for step in self.steps) else ""

@@ -4,7 +4,7 @@ import io
 import shlex
 from typing import Any
 
-from worker.bumps.model import folder_of, join
+from worker.bumps.paths import folder_of, join
 from worker.recipe.ci.data import listed, read_text, read_yaml, table, text, texts
 from worker.recipe.ci.shell import Shell, inside, split_options, values
 from worker.trees import Files
@@ -12,19 +12,9 @@ from worker.trees import Files
 NAMES = [f"{stem}.{suffix}" for stem in ("compose", "docker-compose") for suffix in ("yaml", "yml")]
 GLOBAL_VALUES = {"-f", "--file", "-p", "--project-name", "--env-file", "--profile", "--project-directory"}
 VERB_VALUES = {
-    "-p",
-    "--publish",
-    "--name",
-    "-e",
-    "--env",
-    "-v",
-    "--volume",
-    "-u",
-    "--user",
-    "-w",
-    "--entrypoint",
+    "-p", "--publish", "--name", "-e", "--env", "-v", "--volume", "-u", "--user", "-w", "--entrypoint",
     "--wait-timeout",
-}
+}  # fmt: skip
 
 
 def read_env_file(files: Files, path: str) -> dict[str, str]:

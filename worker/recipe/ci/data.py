@@ -4,7 +4,7 @@ import tomllib
 from functools import lru_cache
 from typing import Any
 
-from worker.bumps.model import text_of
+from worker.bumps.text import text_of
 from worker.run import CannotVerify
 from worker.trees import Files
 

@@ -6,8 +6,8 @@ import re
 import shlex
 from collections.abc import Callable
 
-from worker.bumps.model import folder_of
-from worker.recipe.ci import compose, make, nox, tasks, tox
+from worker.bumps.paths import folder_of
+from worker.recipe.ci import compose, just, make, nox, tasks, tox
 from worker.recipe.ci.data import read_text
 from worker.recipe.ci.shell import (
     ASSIGNMENT,
@@ -41,8 +41,8 @@ COVERAGE_VALUES = {"--source", "--omit", "--include", "--rcfile", "--data-file",
 RUNNERS = {
     "tox": tox.scripts,
     "nox": nox.scripts,
-    "make": make.make_scripts,
-    "just": make.just_scripts,
+    "make": make.scripts,
+    "just": just.scripts,
     "hatch": tasks.hatch_scripts,
     "poe": tasks.poe_scripts,
     "task": tasks.task_scripts,

@@ -1,27 +1,21 @@
-"""Makefiles and justfiles."""
+"""Makefiles."""
 
 import re
 from dataclasses import dataclass, field
 
-from worker.bumps.model import folder_of
 from worker.recipe.ci.data import read_text
 from worker.recipe.ci.shell import (
-    ASSIGNMENT,
     LOOKED_UP,
     UNKNOWN,
     Scripts,
     Shell,
     all_options,
     bounded,
-    split_options,
     values,
 )
 
-MAKE_ASSIGNMENT = re.compile(r"(export\s+|override\s+)?([\w.-]+)\s*(:{0,2}=|\?=|\+=|!=)\s*(.*)")
-MAKE_RULE = re.compile(r"([^:=#]+?)\s*::?(?!=)([^;#]*)(?:;(.*))?")
-JUST_ASSIGNMENT = re.compile(r"(export\s+)?([\w-]+)\s*:=\s*(.*)")
-JUST_RULE = re.compile(r"""@?([\w-]+)((?:\s+[$*+]*[\w-]+(?:=(?:"[^"]*"|'[^']*'|\S+?))?)*)\s*:(?!=)([^#]*)""")
-JUST_PARAMETER = re.compile(r"""([\w-]+)(?:=("[^"]*"|'[^']*'|\S+))?""")
+ASSIGNMENT = re.compile(r"(export\s+|override\s+)?([\w.-]+)\s*(:{0,2}=|\?=|\+=|!=)\s*(.*)")
+RULE = re.compile(r"([^:=#]+?)\s*::?(?!=)([^;#]*)(?:;(.*))?")
 
 
 @dataclass
@@ -31,7 +25,7 @@ class Rule:
     variables: dict[str, str] = field(default_factory=dict)
 
 
-def _in_order(rules: dict[str, Rule], targets: list[str]) -> list[Rule]:
+def in_order(rules: dict[str, Rule], targets: list[str]) -> list[Rule]:
     """Each rule once, after those that it needs."""
     seen, ordered = set(), []
     pending = [(target, False) for target in reversed(targets)]
@@ -91,17 +85,17 @@ class Makefile:
     def _statement(self, line: str) -> list[Rule]:
         """The rules that the indented lines after this one belong to."""
         word, _, rest = line.partition(" ")
-        if assignment := MAKE_ASSIGNMENT.fullmatch(line):
+        if assignment := ASSIGNMENT.fullmatch(line):
             self._assign(*assignment.groups())
         elif word == "export":
             self.exported.update(rest.split() or self.variables)
         elif word in ("include", "-include"):
             for path in {self.shell.path(name) for name in self.expand(rest).split()} - self._included:
                 self.read(path)
-        elif header := MAKE_RULE.fullmatch(self.expand(line)):
+        elif header := RULE.fullmatch(self.expand(line)):
             rules = [self.rules.setdefault(name, Rule()) for name in header[1].split()]
             for rule in rules:
-                if own := MAKE_ASSIGNMENT.fullmatch(header[2].strip()):
+                if own := ASSIGNMENT.fullmatch(header[2].strip()):
                     rule.variables |= {own[2]: own[4]} if own[1] else {}
                 else:
                     rule.needs += header[2].split()
@@ -120,7 +114,7 @@ class Makefile:
             self.variables[name] = UNKNOWN if operator == "!=" else bounded(value)
 
 
-def make_scripts(shell: Shell, arguments: list[str]) -> Scripts:
+def scripts(shell: Shell, arguments: list[str]) -> Scripts:
     options, words = all_options(arguments, {"-C", "--directory", "-f", "--file"})
     for folder in values(options, "-C", "--directory"):
         shell.enter(folder)
@@ -132,57 +126,6 @@ def make_scripts(shell: Shell, arguments: list[str]) -> Scripts:
     exported = {
         name: shell.expand(makefile.expand(f"$({name})")) for name in sorted({*makefile.exported, *makefile.given})
     }
-    for rule in _in_order(makefile.rules, targets):
+    for rule in in_order(makefile.rules, targets):
         for line in rule.lines:
             yield shell.child(path, variables=exported | rule.variables), makefile.expand(line).strip().lstrip("@-+ ")
-
-
-def just_scripts(shell: Shell, arguments: list[str]) -> Scripts:
-    names = ("justfile", "Justfile", ".justfile")
-    if not (path := shell.find(*names) or next((name for name in names if name in shell.files), None)):
-        return
-    shell.folder = folder_of(path)
-    rules, variables, exported = _read_justfile(read_text(shell.files, path))
-    words = split_options(arguments, {"-f", "--justfile", "-d", "--working-directory"})[1]
-    while words and (assignment := ASSIGNMENT.fullmatch(words[0])):
-        variables[assignment[1]], words = assignment[2], words[1:]
-    targets = [word for word in words if word in rules] if words else list(rules)[:1]
-    if targets and rules[targets[0]].variables and words[1:]:
-        *first, last = rules[targets[0]].variables
-        rules[targets[0]].variables |= dict(zip(first, words[1:], strict=False))
-        rules[targets[0]].variables |= {last: " ".join(rest)} if (rest := words[1 + len(first) :]) else {}
-    for rule in _in_order(rules, targets):
-        known = variables | rule.variables
-        script = "\n".join(line.strip().lstrip("@-") for line in rule.lines)
-        script = re.sub(r"\{\{\s*(.*?)\s*\}\}", lambda match, known=known: known.get(match[1], UNKNOWN), script)  # type: ignore[misc]
-        yield shell.child(path, variables={name: variables[name] for name in exported}), script
-
-
-def _read_justfile(content: str) -> tuple[dict[str, Rule], dict[str, str], list[str]]:
-    rules: dict[str, Rule] = {}
-    variables: dict[str, str] = {}
-    exported = []
-    current = Rule()
-    for line in re.sub(r"\\\n\s*", " ", content).splitlines():
-        if line[:1] in (" ", "\t", ""):
-            current.lines.append(line)
-        elif assignment := JUST_ASSIGNMENT.fullmatch(line.strip()):
-            variables[assignment[2]] = bounded(_just_value(assignment[3], variables))
-            exported += [assignment[2]] if assignment[1] else []
-        elif header := JUST_RULE.match(line):
-            parameters = {
-                name: _just_value(value or "''", variables) for name, value in JUST_PARAMETER.findall(header[2])
-            }
-            needs = re.findall(r"[\w-]+", header[3].partition("&&")[0])
-            current = rules[header[1]] = Rule(needs, variables=parameters)
-    return rules, variables, exported
-
-
-def _just_value(expression: str, variables: dict[str, str]) -> str:
-    """A string, the default of an environment variable, or a sum of strings and variables."""
-    return "".join(_just_term(term, variables) for term in expression.split(" + ", 20))
-
-
-def _just_term(term: str, variables: dict[str, str]) -> str:
-    plain = re.fullmatch(r"""(?:env\w*\([^,]+,\s*)?(["'])(.*?)\1\)?\s*(#.*)?""", term)
-    return plain[2] if plain else variables.get(term, UNKNOWN)

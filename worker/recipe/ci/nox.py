@@ -7,7 +7,7 @@ from typing import Any
 
 from worker.bumps.formats.constants import Computed, Constants
 from worker.bumps.formats.setup_py import parse_python
-from worker.bumps.model import Unreadable
+from worker.bumps.text import Unreadable
 from worker.recipe.ci.data import read_text, table, text
 from worker.recipe.ci.shell import UNKNOWN, Scripts, Shell, all_options, values
 

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from worker.bumps.model import join
+from worker.bumps.paths import join
 from worker.trees import Files
 
 UNKNOWN = "\ufffd"  # stands for text that only running would give

@@ -61,12 +61,8 @@ def _task(shell: Shell, task: Any, arguments: list[str], call: str) -> Scripts:
     body = table(task).get("cmd") or table(task).get("shell") or text(task)
     if body:
         yield shell, _with_arguments(shlex.join(texts(body)) if isinstance(body, list) else text(body), arguments)
-    parts = (
-        task
-        if isinstance(task, list)
-        else [p for key in ("composite", "sequence", "chain") for p in listed(table(task).get(key))]
-    )
-    for part in parts:
+    nested = [part for key in ("composite", "sequence", "chain") for part in listed(table(task).get(key))]
+    for part in task if isinstance(task, list) else nested:
         yield from _task(shell.child(), part if isinstance(part, dict) else f"{call} {text(part)}", [], call)
 
 
@@ -125,9 +121,8 @@ def _hatch_lines(shell: Shell, scripts: dict[str, Any], line: str) -> Scripts:
 def hook_scripts(shell: Shell) -> Scripts:
     """Only local hooks run in the project's own environment."""
     for repository in listed(read_yaml(shell.files, PRE_COMMIT).get("repos")):
-        for hook in map(
-            table, listed(table(repository).get("hooks")) if table(repository).get("repo") == "local" else ()
-        ):
+        is_local = table(repository).get("repo") == "local"
+        for hook in map(table, listed(table(repository).get("hooks")) if is_local else ()):
             child = shell.child(PRE_COMMIT)
             child.folder, child.is_certain = ".", False
             script = f"{text(hook.get('entry'))} {shlex.join(texts(hook.get('args')))}"

@@ -5,7 +5,8 @@ import shlex
 from typing import Any
 
 from worker.bumps.formats.setup_cfg import parse_ini
-from worker.bumps.model import Unreadable, folder_of
+from worker.bumps.paths import folder_of
+from worker.bumps.text import Unreadable
 from worker.recipe.ci.compose import read_env_file
 from worker.recipe.ci.data import listed, read_text, read_toml, table, text, texts
 from worker.recipe.ci.shell import UNKNOWN, Scripts, Shell, all_options, bounded, inside, values

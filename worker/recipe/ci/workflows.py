@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from worker.bumps.model import join
+from worker.bumps.paths import join
 from worker.recipe.ci import compose
 from worker.recipe.ci.data import listed, read_text, read_yaml, table, text, texts, yaml_fault
 from worker.recipe.ci.expressions import Undecided, evaluate, fill, may_hold
@@ -37,7 +37,7 @@ Merit = Callable[[str], tuple[int, ...]]  # higher for the Python that we would 
 
 
 @dataclass
-class Job:
+class CiJob:
     """One combination of a job's matrix."""
 
     path: str
@@ -47,7 +47,7 @@ class Job:
     gates_changes: bool  # it runs for pull requests or pushes, not only by the clock or by hand
 
 
-def read_jobs(files: Files, project: str, python_merit: Merit) -> list[Job]:
+def read_jobs(files: Files, project: str, python_merit: Merit) -> list[CiJob]:
     """Each job that can run on Linux. A matrix gives its likeliest combinations, the best first."""
     workflows = {path: read_yaml(files, path) for path in _paths(files)}
     calls = [table(job) for workflow in workflows.values() for job in table(workflow, "jobs").values()]
@@ -64,7 +64,7 @@ def read_jobs(files: Files, project: str, python_merit: Merit) -> list[Job]:
             context = CONTEXT | {"inputs": inputs}
             for matrix in _variants(table(job), context, project, python_merit):
                 if shell := _follow_job(Shell(files, path), workflow, table(job), context | {"matrix": matrix}):
-                    jobs.append(Job(path, name, shell.python, shell.steps, gates))
+                    jobs.append(CiJob(path, name, shell.python, shell.steps, gates))
     return jobs
 
 
@@ -81,7 +81,7 @@ def _paths(files: Files) -> list[str]:
     return [path for path in paths if RELEVANT.search(read_text(files, path))][:MAX_WORKFLOWS]
 
 
-def minor_version(written: str) -> str:
+def _minor_version(written: str) -> str:
     version = PYTHON_VERSION.fullmatch(written.strip())
     return f"{version[1]}.{version[2]}" if version else ""
 
@@ -100,7 +100,7 @@ def _variants(job: dict[str, Any], context: dict[str, Any], project: str, python
         flat = combination | {
             f"{key}.{inner}": part for key, value in combination.items() for inner, part in table(value).items()
         }
-        versions = (minor_version(text(value)) for key, value in flat.items() if re.search(r"py|^version", key, re.I))
+        versions = (_minor_version(text(value)) for key, value in flat.items() if re.search(r"py|^version", key, re.I))
         return next(filter(None, versions), "")
 
     def merit(combination: dict[str, Any]) -> tuple[object, ...]:
@@ -164,7 +164,7 @@ def _follow_job(shell: Shell, workflow: dict[str, Any], job: dict[str, Any], con
             )
     defaults = table(workflow, "defaults", "run") | table(job, "defaults", "run")
     _follow_steps(shell, job, context, text(defaults.get("working-directory")))
-    shell.python = shell.python or minor_version(shell.exported.get("UV_PYTHON", ""))
+    shell.python = shell.python or _minor_version(shell.exported.get("UV_PYTHON", ""))
     return shell
 
 
@@ -217,7 +217,7 @@ def _python(shell: Shell, inputs: dict[str, str], script: str) -> str:
         inputs.get("python-version") or read_text(shell.files, join(".", inputs.get("python-version-file", "")))[:20]
     )
     asked = re.search(r"\buv (?:python (?:install|pin)|(?:sync|run|venv)\b.*? (?:--python|-p))[ =]\"?(3\.\d+)", script)
-    return minor_version(asked[1] if asked else "".join(written.split()[-1:]))
+    return _minor_version(asked[1] if asked else "".join(written.split()[-1:]))
 
 
 def _action_scripts(shell: Shell, action: str, inputs: dict[str, str]) -> Iterator[str]:
