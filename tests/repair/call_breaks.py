@@ -11,6 +11,13 @@ CALLS = {
         "import acme\n\noptions = {'wait': 2}\nassert acme.send(1, **options) == acme.send(1, wait=2)\n",
         "import acme\n\noptions = {'patience': 2}\nassert acme.send(1, **options) == acme.send(1, patience=2)\n",
     ),
+    "takes no other stored parameter for the one that went": Break(
+        "class Cleaner:\n    def __init__(self, styles=()):\n        self.styles = styles\n",
+        "class Cleaner:\n    def __init__(self, checker=None):\n        self.checker = checker\n",
+        "import acme\n\nacme.Cleaner(styles=['color'])\n",
+        "import acme\n\nacme.Cleaner()\n",
+        doubted=True,
+    ),
     "renames a keyword that the old release handed on": Break(
         """
         class Retry:

@@ -236,6 +236,12 @@ NAMES = {
         "import acme\n\nassert next(acme.pairs({1: 2}))\n",
         "assert next(iter({1: 2}.items()))\n",
     ),
+    "inlines under a guard for something else": Break(
+        "def keys_of(table):\n    return sorted(table)\n",
+        "",
+        "from acme import keys_of\n\ntry:\n    import json\nexcept ImportError:\n    pass\nelse:\n    keys_of({})\n",
+        "try:\n    import json\nexcept ImportError:\n    pass\nelse:\n    sorted({})\n",
+    ),
     "inlines a shim that puts its warning together first": Break(
         """
         import warnings

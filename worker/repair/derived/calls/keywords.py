@@ -24,6 +24,7 @@ from worker.repair.rewrite.commas import without
 REFUSES = re.compile(
     r"(?i)(unexpected|unknown|unrecogni[sz]ed|invalid|unsupported|extra|additional) (key|arg|opt|par|kw)"
 )
+PASSED_ON = re.compile(r"self\._?… = …|[^…]*…=…[^…]*")
 ALIKE_NAMES = 0.7
 Edits = Iterator[tuple[Located, Change]]
 
@@ -79,8 +80,15 @@ def is_same_parameter(old: Description, new: Description, before: str, after: st
         return False
     if likeness(before, after) >= ALIKE_NAMES and len(defaults) == 1 and _is_one_word_more(before, after):
         return True
+    if len(defaults) > 1 and _is_only_passed_on(old, before):
+        return False
     was, now = _lines_with(old, before), _lines_with(new, after)
     return bool(was) and len(was & now) * 2 >= len(was)
+
+
+def _is_only_passed_on(description: Description, parameter: str) -> bool:
+    """Any parameter is stored or handed on in the same way, so such lines say little of which one it is."""
+    return all(PASSED_ON.fullmatch(line) for line in _lines_with(description, parameter))
 
 
 def _is_one_word_more(before: str, after: str) -> bool:
@@ -129,7 +137,9 @@ def _heirs(scene: Scene, calls: list[Call], keyword: str) -> Iterator[Heir]:
             yield Heir(name, f"as {said.where} advises", _doubt(old, new, keyword, name, said.text))
     for name in new.keywords:
         if name not in old.keywords and keyword in old.keywords and is_same_parameter(old, new, keyword, name):
-            yield Heir(name, "which has taken its place in the signature")
+            is_guess = _is_only_passed_on(old, keyword) and likeness(keyword, name) < ALIKE_NAMES
+            doubt = f"`{name}` may want another value than `{keyword}` did." if is_guess else ""
+            yield Heir(name, "which has taken its place in the signature", doubt)
 
 
 def _doubt(old: Description, new: Description, before: str, after: str, advice: str) -> str:

@@ -42,7 +42,11 @@ class Inline(Rewriter):
     def _is_use(self, node: cst.CSTNode) -> bool:
         if isinstance(node, cst.Attribute) and node.attr.value in self.needles and spot_in(self, node) in self.spots:
             return True
-        return self.spells(node, self.name) and self.applies(node) and not self.file.enclosing(node, cst.ImportFrom)
+        if not self.spells(node, self.name) or self.file.enclosing(node, cst.ImportFrom):
+            return False
+        # A guard around the use is no help where the name's own import has none.
+        imports = self.file.imports_of(node) if isinstance(node, cst.Name) else []
+        return any(map(self.applies, (node, *imports)))
 
     def _filled(
         self, original: cst.BaseExpression, updated: cst.BaseExpression, use: cst.BaseExpression, bound: Bound
