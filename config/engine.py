@@ -1,12 +1,14 @@
 """The operator's settings for the engine, from `GREENBUMP_*` variables."""
 
+import os
+import tempfile
 from netrc import NetrcParseError, netrc
 from pathlib import Path
 
 from pydantic import DirectoryPath, Field, FilePath, PositiveInt, field_validator
 from pydantic_settings import BaseSettings
 
-from config.environment import FROM_ENVIRONMENT
+from config.environment import FROM_ENVIRONMENT, ConfigurationError
 
 
 class EngineSettings(BaseSettings):
@@ -22,6 +24,19 @@ class EngineSettings(BaseSettings):
     cache_mb: PositiveInt = 30_000
     netrc: FilePath | None = None  # credentials for private indexes and git hosts; only the fetch step sees them
     http_hosts: str = ""  # comma-separated hosts from which packages may come over plain HTTP
+
+    def prepare_home(self) -> None:
+        try:
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self.home).close()
+        except OSError as error:
+            raise ConfigurationError(f"Cannot write in {self.home}: {error.strerror}. Set GREENBUMP_HOME.") from None
+
+    @field_validator("home", "playbooks", "netrc", mode="before")
+    @classmethod
+    def _expands_the_tilde(cls, path: object) -> object:
+        """systemd's and Compose's files of variables pass it on as it is."""
+        return os.path.expanduser(path) if isinstance(path, str) else path
 
     @field_validator("netrc")
     @classmethod

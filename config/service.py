@@ -95,14 +95,6 @@ class ServiceSettings(BaseSettings):
             client_secret=self.client_secret,
         )
 
-    def prepare_home(self) -> None:
-        try:
-            self.engine.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=self.engine.home).close()
-        except OSError as error:
-            fault = f"Cannot write in {self.engine.home}: {error.strerror}."
-            raise ConfigurationError(f"{fault} Set GREENBUMP_HOME.") from None
-
     def save_credentials(self, credentials: Credentials) -> None:
         """Readable by the owner only. The file appears whole, and is never replaced: FileExistsError."""
         with tempfile.NamedTemporaryFile("w", dir=self.engine.home) as draft:

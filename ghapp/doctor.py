@@ -43,7 +43,7 @@ def _sandbox(settings: ServiceSettings) -> Iterator[Finding]:
         yield Finding("ok", f"It isolates. Python versions at hand: {', '.join(available_pythons())}.")
     if not shutil.which("git"):
         yield Finding("fail", "`git` is not on PATH. Install your system's `git` package.")
-    settings.prepare_home()
+    settings.engine.prepare_home()
 
 
 def _redis(settings: ServiceSettings) -> Iterator[Finding]:

@@ -1,5 +1,6 @@
 """`fix`, `verify` and `bumps`."""
 
+import os
 import re
 import sys
 import traceback
@@ -126,7 +127,9 @@ def _settings() -> "EngineSettings":
     try:
         load_model_settings()
         load_source_settings()
-        return load(EngineSettings)
+        settings = load(EngineSettings)
+        settings.prepare_home()
+        return settings
     except ConfigurationError as error:
         raise click.UsageError(str(error)) from error
 
@@ -144,8 +147,8 @@ def _with_progress(
     from worker.run import Log, Run
     from worker.workspace import UsageError
 
-    if html and not html.parent.is_dir():
-        raise click.UsageError(f"There is no folder {html.parent} to write the page to.")
+    if html and not (html.parent.is_dir() and os.access(html.parent, os.W_OK)):
+        raise click.UsageError(f"{html.parent} is not a folder that the page can be written to.")
     settings = _settings()
     try:
         with progress() as on_event:

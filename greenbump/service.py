@@ -21,7 +21,7 @@ def serve() -> None:
     from ghapp.processes import http, private_redis, workers
 
     with _settings() as settings:
-        settings.prepare_home()
+        settings.engine.prepare_home()
         is_registered = settings.credentials()
         redis = None if settings.redis_url else private_redis.prepare(settings)
         listener = http.listen(settings)
@@ -56,7 +56,7 @@ def worker() -> None:
 
     with _settings() as settings:
         service = _joining_service(settings)
-        settings.prepare_home()
+        settings.engine.prepare_home()
         supervisor = Supervisor()
         try:
             workers.start(supervisor, service)

@@ -160,3 +160,14 @@ def test_a_login_for_every_host_is_refused(tmp_path):
     (tmp_path / "netrc").write_text("default login me password secret\n")
     with pytest.raises(ValueError, match="name each machine"):
         EngineSettings(netrc=tmp_path / "netrc")
+
+
+def test_a_variant_moves_what_it_must_at_any_depth_and_nothing_else(install):
+    wheels = wheel("top", "1.0", {}, requires=["middle", "aside"]) | wheel("middle", "1.0", {}, requires=["bottom"])
+    wheels |= wheel("top", "2.0", {}, requires=["middle>=2", "aside"])
+    wheels |= wheel("middle", "2.0", {}, requires=["bottom>=2"])
+    for name in ("bottom", "aside"):
+        wheels |= wheel(name, "1.0", {}) | wheel(name, "2.0", {})
+    old = install(wheels | requirements("top==1.0", "middle==1.0", "bottom==1.0", "aside==1.0"))
+    variant = Bench(old.recipe, old.settings, "variants").variant(old, {"top": "2.0"})
+    assert variant.packages == {"top": "2.0", "middle": "2.0", "bottom": "2.0", "aside": "1.0"}

@@ -74,6 +74,7 @@ def test_bumps_prints_two_keys(repository):
         (("fix", "."), "either both"),
         (("fix", ".", "acme>=2"), "NAME==VERSION"),
         (("fix", ".", "--base", "main", "--head", "nowhere"), "Cannot find the commit `nowhere`"),
+        (("fix", ".", *REFS, "--html", "nowhere/run.html"), "nowhere is not a folder"),
         (("verify", ".", *REFS, "--patch", "app.py"), "does not apply"),
     ],
 )
@@ -100,9 +101,18 @@ def test_it_works_installed_outside_the_checkout(repository, tmp_path, origin):
     assert json.loads(done.stdout)["verdict"] == "verified", done.stderr
 
 
-def test_a_failure_of_our_own_is_unverified(repository, tmp_path, monkeypatch):
+def test_a_home_that_cannot_be_made_is_named(repository, tmp_path, monkeypatch):
     (tmp_path / "file").touch()
-    monkeypatch.setenv("GREENBUMP_HOME", str(tmp_path / "file/home"))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("GREENBUMP_HOME", "~/file/home")
+    done = greenbump(repository, "fix", ".", *REFS, "--json")
+    assert done.returncode == 2
+    assert f"Cannot write in {tmp_path}/file/home" in done.stderr
+
+
+def test_a_failure_of_our_own_is_unverified(repository, tmp_path, monkeypatch):
+    (tmp_path / "runs").touch()
+    monkeypatch.setenv("GREENBUMP_HOME", str(tmp_path))
     done = greenbump(repository, "fix", ".", *REFS, "--json")
     assert done.returncode == 3
-    assert "NotADirectoryError" in json.loads(done.stdout)["reason"]
+    assert "FileExistsError" in json.loads(done.stdout)["reason"]

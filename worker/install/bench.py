@@ -46,11 +46,17 @@ class Bench:
 
     def variant(self, install: Install, versions: Mapping[str, str]) -> Install:
         """`install` with other releases of some packages, and with what those require moved or added to suit."""
-        resolver = Resolver(self.store, replace(install.resolver.origins, hashes={}), install.resolver.choices)
+        choices = replace(install.resolver.choices, preferred=install.packages)
+        resolver = Resolver(self.store, replace(install.resolver.origins, hashes={}), choices)
         pins = [Requirement(f"{name}=={version}") for name, version in versions.items()]
         packages = {**install.installed, **resolver.fetch_exact(pins, {})}
-        unsuited = {name for _, name in unmet(packages, pins).conflicts} - versions.keys() - install.own
-        packages = resolver.complete({name: packages[name] for name in packages.keys() - unsuited}, pins)
+        needs = unmet(packages, pins)
+        unsuited = {name for _, name in needs.conflicts} - versions.keys() - install.own
+        if unsuited or needs.missing:
+            # What moves may need others to move, so all that we did not build is chosen again, staying where it can.
+            vendored = {archive.release[0] for archive in resolver.origins.vendored if archive.release}
+            built = {name for name, package in packages.items() if package.wheel} - vendored - unsuited
+            packages |= resolver.complete({name: packages[name] for name in built | versions.keys()}, pins)
         needs = unmet(packages, [Requirement(name) for name in packages if name not in install.own])
         return replace(install, installed=packages, conflicts=needs.conflicts)
 
