@@ -1,23 +1,22 @@
 """Whole results, shared among machines for equal trees: a rebase, our own follow-up, a merge-queue commit."""
 
-from importlib.metadata import version
-
 from config.model import load_model_settings
 from config.service import ServiceSettings
 from ghapp.records import Result, RunRecord
 from ghapp.store import Store
+from worker.cache import code_digest
 from worker.repair.playbooks.library import files_in
 from worker.run import Usage, Verdict
 from worker.trees import digest
 
-VERSION = version("greenbump")
+CODE = code_digest()  # on import, so that no forked job works it out again
 
 
 def inputs(settings: ServiceSettings, merge_base_tree: str, *settings_files: bytes | None) -> str:
     """All that could change the answer, but for the head."""
     engine, folder = settings.engine.model_dump_json(exclude={"home"}), settings.engine.playbooks
     playbooks = [path.read_bytes() for path in files_in(folder)] if folder else []
-    return digest(VERSION, engine, playbooks, repr(load_model_settings()), merge_base_tree, settings_files)
+    return digest(CODE, engine, playbooks, repr(load_model_settings()), merge_base_tree, settings_files)
 
 
 def find(store: Store, record: RunRecord) -> Result | None:

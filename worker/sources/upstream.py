@@ -10,15 +10,14 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from config.model import load_source_settings
-from worker.cache import HOUR, Cache
+from worker.cache import HOUR, Cache, folder_digest
 from worker.job import Job
 from worker.run import CannotVerify
 from worker.sources import sdist
 from worker.sources.links import Allowlist, Links
 from worker.sources.passage import Document, Passage, Span, split
-from worker.trees import digest
 
-READERS_DIGEST = digest([path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))])
+READERS_DIGEST = folder_digest(Path(__file__).parent)
 SDIST_SECONDS = 30
 Reading = Callable[[], list[Passage]]
 

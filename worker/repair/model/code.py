@@ -7,8 +7,9 @@ import warnings
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
-Scope = Function | ast.ClassDef
+from worker.impact.source.modules import FunctionNode
+
+Scope = FunctionNode | ast.ClassDef
 SHORT_DOCSTRING_LINES = 3
 
 
@@ -114,7 +115,7 @@ def names_in(node: ast.AST) -> list[str]:
     return list(dict.fromkeys(each.id if isinstance(each, ast.Name) else each.attr for each in found))
 
 
-def keys_read(function: Function) -> list[str]:
+def keys_read(function: FunctionNode) -> list[str]:
     """The constant keys that it looks up in its parameters, such as `options["retries"]`."""
     parameters = {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
     keys = []
@@ -148,7 +149,7 @@ def _definitions(node: ast.AST, prefix: str, in_function: bool) -> Iterator[tupl
     for statement in _statements(node):
         if isinstance(statement, Scope):
             yield prefix + statement.name, statement
-            yield from _definitions(statement, f"{prefix}{statement.name}.", isinstance(statement, Function))
+            yield from _definitions(statement, f"{prefix}{statement.name}.", isinstance(statement, FunctionNode))
         elif isinstance(statement, ast.Assign | ast.AnnAssign):
             targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
             if not in_function:

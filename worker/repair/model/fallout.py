@@ -3,9 +3,10 @@
 from functools import cached_property
 
 from worker.impact.findings import Finding
+from worker.impact.source.modules import FunctionNode
 from worker.proof.hunks import Hunk, hunks_between, with_hunks
 from worker.repair.model.causes import Place, own_frames, places_named
-from worker.repair.model.code import Function, read_code, span
+from worker.repair.model.code import read_code, span
 from worker.repair.model.errors import distinct_errors
 from worker.repair.proposal import Situation
 from worker.trees import Tree
@@ -55,7 +56,7 @@ class Fallout:
         if hunk.path not in self._tree:
             return False
         scopes = read_code(self._tree.read(hunk.path)).scopes_at(hunk.new.start)
-        function = next((scope for scope in scopes if isinstance(scope, Function)), None)
+        function = next((scope for scope in scopes if isinstance(scope, FunctionNode)), None)
         lines = span(function) if function else hunk.new
         return any(
             (path == hunk.path and line in lines)

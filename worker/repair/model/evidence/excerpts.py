@@ -4,8 +4,9 @@ import ast
 import re
 from collections.abc import Collection, Iterable
 
+from worker.impact.source.modules import FunctionNode
 from worker.proof.roles import is_test_file
-from worker.repair.model.code import Code, Function, header, read_code, span, without_docstrings
+from worker.repair.model.code import Code, header, read_code, span, without_docstrings
 from worker.repair.model.draft import MAX_FILE_BYTES
 from worker.repair.model.masking import SECRET_FILE
 from worker.trees import Tree
@@ -33,7 +34,7 @@ class Excerpts:
     def add_context(self, path: str, line: int, room: int) -> bool:
         """The function around a line, or at a module's or a class's own level the statement."""
         code = self.code(path)
-        function = next((scope for scope in reversed(code.scopes_at(line)) if isinstance(scope, Function)), None)
+        function = next((scope for scope in reversed(code.scopes_at(line)) if isinstance(scope, FunctionNode)), None)
         unit = function or code.top_statement_at(line)
         lines = without_docstrings(unit) if unit else []
         if line not in lines or len(lines) > WHOLE_LINES:
@@ -76,7 +77,7 @@ class Excerpts:
                     return is_used or path in self._broken
                 return is_used and len(span(node)) == 1 and (path in self._broken or not is_test_file(path))
 
-            imports = list(filter(is_needed, imports)) or imports[-1:] * may_grow
+            imports = list(filter(is_needed, imports)) or (imports[-1:] if may_grow else [])
         return [line for node in [*imports, *self._guarded_imports(path)] for line in span(node)]
 
     def _guarded_imports(self, path: str) -> list[ast.stmt]:

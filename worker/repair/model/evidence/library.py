@@ -4,8 +4,9 @@ import ast
 import re
 from difflib import SequenceMatcher, unified_diff
 
+from worker.impact.source.modules import FunctionNode
 from worker.install.package import Package
-from worker.repair.model.code import Function, Scope
+from worker.repair.model.code import Scope
 from worker.repair.model.evidence.release import (
     MAX_ANNOTATED_CHARACTERS,
     MAX_BODY_LINES,
@@ -74,7 +75,7 @@ class Library:
 
 
 def difference(old: Definition, new: Definition) -> str:
-    title = f"{new.name} ({f'{old.path} -> ' * (old.path != new.path)}{new.path}):"
+    place = new.path if old.path == new.path else f"{old.path} -> {new.path}"
     if isinstance(old.node, ast.ClassDef) and isinstance(new.node, ast.ClassDef):
         lines = _class_changes(old, new)
     elif not isinstance(old.node, Scope) and not isinstance(new.node, Scope):
@@ -82,12 +83,12 @@ def difference(old: Definition, new: Definition) -> str:
         lines = [f"old: {was}", f"new: {now}"] if was != now else []
     else:
         lines = _function_changes(old, new)
-    return "\n".join([title, *lines]) if lines else ""
+    return "\n".join([f"{new.name} ({place}):", *lines]) if lines else ""
 
 
 def _function_changes(old: Definition, new: Definition) -> list[str]:
     returns = [
-        ast.unparse(s.node.returns) if isinstance(s.node, Function) and s.node.returns else "" for s in (old, new)
+        ast.unparse(s.node.returns) if isinstance(s.node, FunctionNode) and s.node.returns else "" for s in (old, new)
     ]
     if old.source == new.source and (returns[0] == returns[1] or not all(returns)):
         return []

@@ -7,9 +7,9 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from worker.impact.source.modules import last_name, string
+from worker.impact.source.modules import FunctionNode, last_name, string
 from worker.install.package import Package
-from worker.repair.model.code import Code, Function, Scope, keys_read, read_code
+from worker.repair.model.code import Code, Scope, keys_read, read_code
 
 MAX_HOPS = 8
 MAX_FILES_PARSED = 6
@@ -39,16 +39,17 @@ class Definition:
         node = self.node
         if isinstance(node, ast.ClassDef):
             return f"class {node.name}({', '.join(map(ast.unparse, node.bases))})"
-        if not isinstance(node, Function):
+        if not isinstance(node, FunctionNode):
             return self.source[0]
         if len(parameters := ast.unparse(node.args)) > MAX_ANNOTATED_CHARACTERS:
             parameters = ast.unparse(_bare(node.args))[:MAX_LINE_CHARACTERS]
         returns = f" -> {ast.unparse(node.returns)[:100]}" if node.returns else ""
-        return f"{'async ' * isinstance(node, ast.AsyncFunctionDef)}def {node.name}({parameters}){returns}"
+        keyword = "async def" if isinstance(node, ast.AsyncFunctionDef) else "def"
+        return f"{keyword} {node.name}({parameters}){returns}"
 
     @property
     def parameters(self) -> list[str]:
-        if not isinstance(self.node, Function):
+        if not isinstance(self.node, FunctionNode):
             return []
         given = self.node.args
         rest = [star + each.arg for star, each in (("*", given.vararg), ("**", given.kwarg)) if each]
@@ -69,7 +70,7 @@ class Definition:
         """What its callers must know beyond the signature."""
         docstring = ast.get_docstring(self.node) if isinstance(self.node, Scope) else None
         remarks = [f"# {' '.join(note.split())[:240]}" for note in DEPRECATION.findall(docstring or "")[-1:]]
-        if isinstance(self.node, Function) and (keys := keys_read(self.node)):
+        if isinstance(self.node, FunctionNode) and (keys := keys_read(self.node)):
             remarks.append(f"# reads {', '.join(keys[:MAX_MEMBERS])}")
         return remarks
 
@@ -181,9 +182,8 @@ class Release:
         word = name.encode()
         defines = re.compile(rb"^(?:(?:(?:async )?def|class) %b\b|%b ?(?::|=(?! ?[\w.]*%b$)))" % ((word,) * 3), re.M)
         paths = [path for path, text in self.sources.items() if word in text and defines.search(text)]
-        paths = [
-            path for path in paths if not LEGACY_COPY.search(path) and path.removesuffix("i") not in {*paths} - {path}
-        ]
+        stubs = {f"{path}i" for path in paths}
+        paths = [path for path in paths if path not in stubs and not LEGACY_COPY.search(path)]
         found = [each for path in paths[:MAX_FILES_PARSED] if (each := self.in_file(path, name))]
         return found[0] if len(found) == 1 else None
 
@@ -198,7 +198,7 @@ def _bare(node: ast.AST) -> ast.AST:
     for each in ast.walk(node):
         if isinstance(each, ast.arg):
             each.annotation = None
-        if isinstance(each, Function):
+        if isinstance(each, FunctionNode):
             each.returns = None
             _Unannotated().generic_visit(each)
         if isinstance(each, Scope):

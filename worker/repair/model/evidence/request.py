@@ -16,6 +16,7 @@ from worker.repair.proposal import Situation
 LIBRARY_CHARACTERS = 2_600
 CHECKLIST_CHARACTERS = 1_200
 MAX_EARLIER_EDITS = 10
+MAX_BROKEN_NAMES = 10
 MAX_CALLED = 8
 
 
@@ -53,12 +54,14 @@ class Evidence:
 
     def _terms_of(self, clues: Clues) -> list[str]:
         keywords = [finding.keyword for finding in clues.cause.findings if finding.keyword]
+        if certain := [*keywords, *clues.broken_names]:
+            return certain
         mentioned = [name for failure in clues.failures for name in errors.names_mentioned(failure.message[:300])]
         mentioned = [name for name in mentioned if canonicalize_name(name) != clues.cause.package]
-        given = [name for place in clues.places[:2] for name in self.excerpts.code(place[0]).keywords_at(place[1])]
+        passed = [name for path, line in clues.places[:2] for name in self.excerpts.code(path).keywords_at(line)]
         hooks = [name.rpartition(".")[2] for _, name in clues.no_longer_ran[:2]]
-        guesses = [*hooks, *given[:3], *(() if mentioned and not clues.ran else self._used_names(clues)[:4])]
-        return [*keywords, *clues.broken_names] or [*mentioned[:3], *guesses]
+        used = self._used_names(clues) if clues.ran or not mentioned else []
+        return [*mentioned[:3], *hooks, *passed[:3], *used[:4]]
 
     def _bump(self) -> str:
         job = self._job
@@ -103,15 +106,19 @@ class Evidence:
         return list(dict.fromkeys(name for each in ranges for name in self._selection.library_names(*each)))
 
     def _library_changes(self) -> Iterator[str]:
+        broken = list(dict.fromkeys(name for clues in self._clues for name in clues.broken_names))
         for library in self._libraries:
-            names = dict.fromkeys(name for clues in self._clues for name in clues.broken_names)
-            yield from (library.change_to(name, is_broken=True) for name in list(names)[:10])
+            yield from (library.change_to(name, is_broken=True) for name in broken[:MAX_BROKEN_NAMES])
             for clues in self._clues:
-                frames = [(frame.path, frame.line) for each in clues.failures for frame in errors.library_frames(each)]
-                places = [*frames[::-1], *clues.called[:MAX_CALLED]] if not clues.broken_names else frames[-1:]
-                yield from (library.change_at(*place) for place in places if not _is_lookup(library, place))
-                if not clues.broken_names:
-                    yield from (library.change_to(name, is_broken=False) for name in self._used_names(clues)[:4])
+                yield from self._suspected_changes(library, clues)
+
+    def _suspected_changes(self, library: Library, clues: Clues) -> Iterator[str]:
+        """Where it raised. With no name at fault, also where the call went in, and what else the code uses."""
+        frames = [(frame.path, frame.line) for each in clues.failures for frame in errors.library_frames(each)]
+        places = frames[-1:] if clues.broken_names else [*reversed(frames), *clues.called[:MAX_CALLED]]
+        yield from (library.change_at(*place) for place in places if not _is_lookup(library, place))
+        if not clues.broken_names:
+            yield from (library.change_to(name, is_broken=False) for name in self._used_names(clues)[:4])
 
     def _checklist(self) -> Iterator[str]:
         lasts = {term.rpartition(".")[2] for term in self.terms}

@@ -4,11 +4,12 @@ import ast
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from worker.impact.source.modules import FunctionNode
 from worker.impact.source.names import Names
 from worker.impact.source.project import Project
 from worker.proof.roles import is_test_file
 from worker.repair.model.causes import EXPECTATIONS, Place, own_frames
-from worker.repair.model.code import Function, Scope, header, keys_read, names_in, span, without_docstrings
+from worker.repair.model.code import Scope, header, keys_read, names_in, span, without_docstrings
 from worker.repair.model.evidence.clues import Clues
 from worker.repair.model.evidence.excerpts import Excerpts
 from worker.repair.model.evidence.library import Library
@@ -195,7 +196,7 @@ class Selection:
                 found = [(each, node) for each in paths for node in self._defined(each, name)]
                 yield from (found or self._imported(path, name))[:1] if len(found) <= 2 else ()
         for path in dict.fromkeys(path for path, _ in places if self._broken and not is_test_file(path)):
-            functions = [node for node in self.excerpts.code(path).module.body if isinstance(node, Function)]
+            functions = [node for node in self.excerpts.code(path).module.body if isinstance(node, FunctionNode)]
             short = (node for node in functions if len(span(node)) <= HELPER_LINES // 2)
             yield from [(path, node) for node in short if self.library_names(path, span(node))][:2]
 
@@ -214,7 +215,7 @@ class Selection:
         if isinstance(node, ast.ClassDef):
             fields = [line for each in node.body if isinstance(each, ast.Assign | ast.AnnAssign) for line in span(each)]
             return [*header(node), *fields[:HELPER_LINES]]
-        if not isinstance(node, Function):
+        if not isinstance(node, FunctionNode):
             return []
         keys, code = [key.partition("[")[2][1:-2] for key in keys_read(node)], self.excerpts.code(path)
         return [*header(node), *(line for line in span(node) if any(key in code.line(line) for key in keys))]
@@ -222,7 +223,7 @@ class Selection:
 
 def _without_signature(node: ast.stmt) -> list[int]:
     """A name in an annotation is seldom what breaks."""
-    signature = range(node.lineno, header(node).stop) if isinstance(node, Function) else range(0)
+    signature = range(node.lineno, header(node).stop) if isinstance(node, FunctionNode) else range(0)
     return [line for line in span(node) if line not in signature]
 
 
