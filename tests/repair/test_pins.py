@@ -16,6 +16,7 @@ def __getattr__(name):
 """
 USES = {
     "frame": "import frame\n",
+    "web": "import web\n",
     "stuck": "import stuck\n",
     "settings": "from acme import Settings\n\nassert not Settings.debug\n",
     "helper": "import helper\n",
@@ -36,6 +37,12 @@ def proposals(tmp_path_factory):
         files |= wheel("frame", version, {"frame.py": code}, requires=["acme>=3" if version == "2.0" else "acme"])
     for version in ("1.0", "1.1"):
         files |= wheel("stuck", version, {"stuck.py": "from acme import soft\n"}, requires=["acme"])
+    files |= wheel("web", "1.0", {"web.py": "from acme import soft\n"}, requires=["acme", "pages"])
+    files |= wheel("web", "2.0", {"web.py": "from pages import render\n"}, requires=["acme", "pages>=2"])
+    for version in ("1.0", "2.0", "3.0"):
+        code = "render = 1\n" if version < "3" else ""
+        files |= wheel("pages", version, {"pages.py": code}, requires=[f"safe>={version}"])
+        files |= wheel("safe", version, {"safe.py": ""})
     files |= wheel("acme-settings", "1.0", {"acme_settings.py": SETTINGS}, requires=["acme>=2"])
     files |= wheel("acme-settings", "1.1", {"acme_settings.py": SETTINGS}, requires=["acme>=3"])
     files |= wheel("helper", "1.0", {"helper.py": ""}) | wheel("helper", "2.0", {"helper.py": ""})
@@ -44,8 +51,9 @@ def proposals(tmp_path_factory):
     files |= {f"use_{name}.py": code for name, code in USES.items()}
     files["test_uses.py"] = "".join(f"def test_{name}():\n    import use_{name}\n" for name in USES)
     folder = tmp_path_factory.mktemp("pins")
-    commit(folder, files | requirements("acme==1.0", "frame==1.0", "helper==1.0", "stuck==1.0"))
-    commit(folder, requirements("acme==2.0", "frame==1.0", "stuck==1.0"), branch="bump")
+    others = ("frame==1.0", "stuck==1.0", "web==1.0", "pages==1.0", "safe==1.0")
+    commit(folder, files | requirements("acme==1.0", "helper==1.0", *others))
+    commit(folder, requirements("acme==2.0", *others), branch="bump")
     with open_job(folder, use_playbooks=False) as job:
         search = Search(job, [], None)
         situation = search.situation(search.examiner.first())
@@ -58,7 +66,11 @@ def pinned(proposal):
 
 
 def test_moves_a_companion_to_the_nearest_release_that_works(proposals):
-    assert pinned(proposals["frame"])[2:] == ["acme==2.0", "frame==1.2", "stuck==1.0"]
+    assert pinned(proposals["frame"])[2:6] == ["acme==2.0", "frame==1.2", "stuck==1.0", "web==1.0"]
+
+
+def test_what_a_companion_requires_rises_with_it_and_no_further(proposals):
+    assert pinned(proposals["web"])[5:] == ["web==2.0", "pages==2.0", "safe==2.0"]
 
 
 def test_leaves_a_companion_of_which_no_release_works(proposals):
@@ -80,7 +92,7 @@ def test_adds_what_became_an_extra(proposals):
 
 
 def test_takes_no_package_on_a_guess_or_on_the_repositorys_word(proposals):
-    assert proposals.keys() == {"frame", "acme-settings", "helper", "turbo"}
+    assert proposals.keys() == {"frame", "web", "acme-settings", "helper", "turbo"}
 
 
 @pytest.mark.parametrize(

@@ -2,14 +2,16 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 from itertools import takewhile
 
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from worker.install import Install, InstallError
+from worker.install.errors import Conflict
 from worker.repair.derived.scene import Scene
 from worker.repair.standing import lost_in, sample
 from worker.testing.results import Failure
@@ -43,34 +45,58 @@ def blamed(scene: Scene, install: Install, failure: Failure) -> Iterator[str]:
 
 
 def nearest_working(scene: Scene, package: str) -> Install | None:
-    """Assumes that once a release copes with the bump, the later ones do."""
-    job, install = scene.situation.job, scene.install
-    lost = scene.situation.lost
+    job, install, lost = scene.situation.job, scene.install, scene.situation.lost
     tests = sample({test: each for test, each in lost.items() if each and package in blamed(scene, install, each)})
     names = _unimportable(scene).get(package, [])
-    later = [
-        str(each) for each in install.resolver.fetcher.releases(package) if each > Version(install.packages[package])
-    ]
+    later = [each for each in install.resolver.fetcher.releases(package) if each > Version(install.packages[package])]
 
     @cache
     def attempt(index: int) -> tuple[bool, Install | None]:
         """Whether the release is new enough, and its environment if it also suits the rest."""
         try:
-            for need in install.resolver.fetcher.release(package, later[index]).requires():
-                have = install.packages.get(canonicalize_name(need.name))
-                if canonicalize_name(need.name) in job.moved and have and not need.specifier.contains(have, True):
-                    return all(each.contains(have, True) for each in need.specifier if "<" in each.operator), None
-            variant = job.bench.variant(install, {package: later[index]})
-        except InstallError:
-            return False, None
+            versions = _with_requirements(install, package, str(later[index]), job.moved.keys())
+            variant = job.bench.variant(install, versions)
+        except _Unsuited as error:
+            return error.is_too_new, None
+        except InstallError as error:
+            return isinstance(error, Conflict), None
         if not suits(scene, variant):
             return True, None
         failures = filter(None, lost_in(job, variant, tests).values())
         works = not any(package in blamed(scene, variant, failure) for failure in failures)
         return (True, variant) if works and all(scene.evidence.witness(variant).ask(names)) else (False, None)
 
-    index = bisect_left(range(len(later)), True, key=lambda index: attempt(index)[0])
+    # In growing strides from the near end, since a far release may fail for reasons of its own.
+    low, high = 0, 0
+    while high < len(later) and not attempt(high)[0]:
+        low, high = high + 1, max(min(2 * high + 1, len(later) - 1), high + 1)
+    index = bisect_left(range(len(later)), True, low, high, key=lambda index: attempt(index)[0])
     return attempt(index)[1] if index < len(later) else None
+
+
+class _Unsuited(Exception):
+    """A release requires another one of a package that we may not move."""
+
+    def __init__(self, need: Requirement, have: str) -> None:
+        self.is_too_new = all(each.contains(have, True) for each in need.specifier if "<" in each.operator)
+
+
+def _with_requirements(install: Install, package: str, version: str, bumped: Collection[str]) -> dict[str, str]:
+    """The release, and each package that must rise with it, in the nearest series. Its newest may be too new."""
+    fetcher, versions, pending = install.resolver.fetcher, {package: version}, [package]
+    while pending:
+        asker = pending.pop()
+        for need in fetcher.release(asker, versions[asker]).requires():
+            name = canonicalize_name(need.name)
+            have = versions.get(name) or install.packages.get(name)
+            if not have or need.specifier.contains(have, prereleases=True):
+                continue
+            if name in bumped:
+                raise _Unsuited(need, have)
+            if allowed := [each for each in need.specifier.filter(fetcher.releases(name)) if each > Version(have)]:
+                versions[name] = str(max(each for each in allowed if each.release[:2] == allowed[0].release[:2]))
+                pending.append(name)
+    return versions
 
 
 def suits(scene: Scene, variant: Install) -> bool:

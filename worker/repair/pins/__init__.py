@@ -7,12 +7,12 @@ from packaging.utils import canonicalize_name
 
 from worker.install import Install, InstallError
 from worker.install.relock import Relocked, relock
-from worker.repair import companions
 from worker.repair.derived.evidence.advice import own_words
 from worker.repair.derived.evidence.templates import Template
 from worker.repair.derived.names.gone import Gone, gone_names
 from worker.repair.derived.names.replacing import replaced
 from worker.repair.derived.scene import Changes, Scene
+from worker.repair.pins import companions
 from worker.repair.proposal import Proposal, Proposer, Situation
 from worker.run import CannotVerify, Notice
 
