@@ -12,10 +12,9 @@ from pyrefly.__main__ import get_pyrefly_bin
 
 from worker.impact.memory import Memory, visible
 from worker.impact.probe import failure
-from worker.impact.selection import source_folders
+from worker.impact.selection import python_files, source_folders
 from worker.impact.source.project import parse
 from worker.install import Install
-from worker.trees import Tree
 
 ABSENT_NAMES = ("missing-import", "missing-module-attribute")
 ABSENT_MEMBERS = ("missing-attribute", "bad-index")
@@ -87,10 +86,10 @@ def newly(now: list[Diagnostic], new: Install, before: list[Diagnostic], old: In
     return [each._replace(is_reworded=place(each, new) in places) for each in fresh]
 
 
-def _recoded(tree: Tree) -> dict[str, bytes]:
+def _recoded(install: Install) -> dict[str, bytes]:
     """pyrefly reads only UTF-8."""
-    declaring = [path for path in tree.paths if path.endswith(".py") and OTHER_CODING.search(tree.read(path)[:200])]
-    modules = (parse(path, tree.read(path)) for path in declaring)
+    sources = ((path, install.tree.read(path)) for path in python_files(install))
+    modules = (parse(path, source) for path, source in sources if OTHER_CODING.search(source[:200]))
     return {f"/utf8/{module.path}": "\n".join(module.lines).encode() for module in modules if module}
 
 
@@ -118,7 +117,7 @@ def _run(install: Install, paths: list[str]) -> dict[str, list[Any]]:
     result = install.run(
         ["sh", "-c", COMMAND],
         read_only={"/tools/pyrefly": Path(get_pyrefly_bin())},
-        contents={"/pyrefly.toml": config.encode(errors="replace"), **_recoded(install.tree)},
+        contents={"/pyrefly.toml": config.encode(errors="replace"), **_recoded(install)},
     )
     try:
         errors = json.loads(result.stdout)["errors"]

@@ -29,6 +29,7 @@ MAX_TYPE_NOTICES = 20
 def scan(job: Job, install: Install) -> list[Finding]:
     """What is affected in `install`'s tree and environment, set against the base. Raises `CannotVerify` if it fails."""
     memory = Memory(job)
+    # Of an edited tree, the head tells which lines a patch added.
     head = install.tree is job.new.tree or visible(install.with_tree(job.head))
     key = "findings", visible(job.old), visible(install), head
     rows = memory.value(key, lambda: [astuple(each) for each in _Scan(job, install, memory).findings()])
@@ -65,6 +66,7 @@ class _Scan:
         libraries, paths = self._libraries, self._paths
         if not libraries.changed or not paths:
             return []
+        # pyrefly and the old side's probe run while we follow the source and ask the new side.
         with ThreadPoolExecutor() as pool:
             checking = pool.submit(lambda: self._diagnostics() if with_checker else [])
             project = project_of(self._install, libraries, paths)

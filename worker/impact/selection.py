@@ -12,6 +12,8 @@ INSTALLED = re.compile(r"(^|/)(site-packages|node_modules|\.tox|\.venv|\.eggs)/"
 
 
 class Selection:
+    """`direct` files import a library that the bump reaches, or were edited. `affected` adds their importers."""
+
     def __init__(self, install: Install, libraries: Libraries) -> None:
         own = _own_files(install, libraries)
         graph = ImportGraph(install.tree, own)
@@ -25,20 +27,19 @@ def source_folders(install: Install) -> set[str]:
     return {posixpath.normpath(folder) for folder in (recipe.project, recipe.workdir, *install.plan.local)}
 
 
+def python_files(install: Install) -> list[str]:
+    """Those in the project's folders, less any environment that was committed there."""
+    inside = tuple("" if folder == "." else f"{folder}/" for folder in source_folders(install))
+    paths = (path for path in install.tree.paths if path.endswith(".py") and path.startswith(inside))
+    return [path for path in paths if not INSTALLED.search(path)]
+
+
 def _own_files(install: Install, libraries: Libraries) -> set[str]:
     folders = source_folders(install)
     # A build runs in an environment of its own, which the bump does not touch.
     builds = {posixpath.normpath(f"{folder}/setup.py") for folder in folders}
-    inside = tuple("" if folder == "." else f"{folder}/" for folder in folders)
     apart = tuple(f"{folder}/" for folder in _pinned_apart(install, libraries) - folders)
-    return {
-        path
-        for path in install.tree.paths
-        if path.endswith(".py")
-        and path.startswith(inside)
-        and not path.startswith(apart)
-        and not INSTALLED.search(path)
-    } - builds
+    return {path for path in python_files(install) if not path.startswith(apart)} - builds
 
 
 def _pinned_apart(install: Install, libraries: Libraries) -> set[str]:

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from enum import Enum
 from typing import NamedTuple
 
 from worker.impact.checker import ABSENT_NAMES, Diagnostic
@@ -28,6 +29,12 @@ SAYS: dict[Kind, str] = {
 PLAIN_VALUE = re.compile(r"builtins\.(str|bytes|int|float|bool)\.")
 UNSURE = "We could not confirm that the line fails."
 UNREAD = "IgnoredSetting"  # stands where an exception's name would: nothing is raised
+
+
+class Certainty(Enum):
+    NO_NEWS = "it was so before the bump and before any edit"
+    DOUBTFUL = "it is worth a notice"
+    SURE = "the line fails"
 
 
 class Fault(NamedTuple):
@@ -75,8 +82,8 @@ class Rulings:
         for fault in faults:
             module, node = fault.use.module, fault.use.node
             is_disputed = isinstance(node, ast.Attribute) and (module.path, module.end(node)) in disputed
-            if (is_sure := self._is_sure(fault, is_disputed)) is not None:
-                yield from self._at_each_place(fault, guards, is_sure)
+            if (certainty := self._certainty(fault, is_disputed)) != Certainty.NO_NEWS:
+                yield from self._at_each_place(fault, guards, certainty == Certainty.SURE)
 
     def _at_each_place(self, fault: Fault, guards: Guards, is_sure: bool) -> Iterator[Finding]:
         """A forwarded keyword is at fault in the call, and wherever it is written."""
@@ -97,35 +104,43 @@ class Rulings:
             message, blocking = f"{finding.message} {excuse}".strip(), is_sure and not excuse
             yield replace(finding, path=place.module.path, line=line, column=column, message=message, blocking=blocking)
 
-    def _is_sure(self, fault: Fault, is_disputed: bool) -> bool | None:
-        """Whether it fails for sure. None if it is no news: it was so before the bump and before any edit."""
+    def _certainty(self, fault: Fault, is_disputed: bool) -> Certainty:
+        """`is_disputed` says that pyrefly newly complains of the same place."""
         use, question, problem, diagnostic = fault
         before, now = self._old.answers[question], self._new.answers[question]
         is_novel = self._baseline.lacks_line(use) if diagnostic else self._baseline.lacks(question, problem)
         if problem.kind == "deprecated":
-            return None if before.warning or (before.state != "present" and not is_novel) else False
+            is_news = not before.warning and (before.state == "present" or is_novel)
+            return Certainty.DOUBTFUL if is_news else Certainty.NO_NEWS
         if problem.error == UNREAD:
             was_named = before.state == "present" and problem.keyword not in before.loose and not before.problems
-            return (was_named and self._has_vanished(fault)) or None
+            return Certainty.SURE if was_named and self._has_vanished(fault) else Certainty.NO_NEWS
         if use.form == "store":
-            return self._is_lost_setting(fault, before) or None
+            return Certainty.SURE if self._is_lost_setting(fault, before) else Certainty.NO_NEWS
         if self._baseline.supplies(use, question.ref) or (before.state != "present" and self._may_be_own(fault)):
-            return None
+            return Certainty.NO_NEWS
         # No subclass can stand in for a function that always raises.
         always_raises = problem.kind == "raises" and question.call and now.exact and DERIVED not in question.ref.steps
         is_certain = bool(problem.certain or always_raises)
         if is_novel:
-            return is_certain and (now.exact or None not in use.values)
+            return Certainty.SURE if is_certain and (now.exact or None not in use.values) else Certainty.DOUBTFUL
         if before.state == "absent" or any(_is_same(problem, each) for each in before.problems):
-            return None
+            return Certainty.NO_NEWS
         if before.state == "present":
-            return is_certain or (not self._may_be_own(fault) and self._has_vanished(fault))
-        if diagnostic and is_certain and (diagnostic.rule in ABSENT_NAMES or before.state == "unreached"):
-            return (not diagnostic.is_reworded and problem.kind != "attribute") or self._has_vanished(fault) or None
-        if before.state == "unreached" and not diagnostic:
-            return None
-        # We could not see what the old release gave, so it takes a second witness.
-        return (is_disputed and bool(PLAIN_VALUE.match(now.symbol))) or self._has_vanished(fault) or None
+            is_sure = is_certain or (not self._may_be_own(fault) and self._has_vanished(fault))
+            return Certainty.SURE if is_sure else Certainty.DOUBTFUL
+        return Certainty.SURE if self._has_second_witness(fault, is_certain, is_disputed) else Certainty.NO_NEWS
+
+    def _has_second_witness(self, fault: Fault, is_certain: bool, is_disputed: bool) -> bool:
+        """Where the probe could not see what the old release gave, pyrefly or the releases' source must agree."""
+        _, question, problem, diagnostic = fault
+        was_unreached = self._old.answers[question].state == "unreached"
+        if diagnostic and is_certain and (diagnostic.rule in ABSENT_NAMES or was_unreached):
+            return (not diagnostic.is_reworded and problem.kind != "attribute") or self._has_vanished(fault)
+        if was_unreached and not diagnostic:
+            return False
+        is_plain_value = bool(PLAIN_VALUE.match(self._new.answers[question].symbol))
+        return (is_disputed and is_plain_value) or self._has_vanished(fault)
 
     def _is_lost_setting(self, fault: Fault, before: Answer) -> bool:
         """An assignment never fails, but one to a name that the library has dropped no longer does anything."""

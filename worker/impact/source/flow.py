@@ -122,6 +122,8 @@ class Flow(Names):
 
     def _evaluate(self, module: Module, node: ast.AST) -> Values:
         match node:
+            case ast.Name():  # by far the commonest, so it skips the rest
+                pass
             case ast.Attribute(ctx=ast.Store()):
                 return self._assigned(module, node)
             case ast.Call():

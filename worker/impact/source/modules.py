@@ -34,6 +34,7 @@ class Module:
         self._scopes: dict[ast.AST, ast.AST] = {}
         self._order: dict[ast.AST, int] = {}
         self._bound: dict[tuple[ast.AST, str], list[ast.AST]] = defaultdict(list)
+        self._bindings: dict[ast.Name, list[ast.AST]] = {}
         self._index()
 
     @cached_property
@@ -53,8 +54,14 @@ class Module:
     def generators(self) -> set[ast.AST]:
         return {self._scopes[node] for node in (*self.nodes(ast.Yield), *self.nodes(ast.YieldFrom))}
 
+    @cached_property
+    def fallback_imports(self) -> set[ast.AST]:
+        """The aliases that are imported in an `except` clause."""
+        aliases = self.nodes(ast.alias)
+        return {each for each in aliases if any(isinstance(node, ast.ExceptHandler) for node in self.ancestors(each))}
+
     def nodes(self, kind: type[Node]) -> list[Node]:
-        return self._by_type[kind]  # type: ignore[return-value]
+        return self._by_type.get(kind, [])  # type: ignore[return-value]
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
         while node in self.parents:
@@ -79,6 +86,11 @@ class Module:
 
     def bindings(self, name: ast.Name) -> list[ast.AST]:
         """Those whose value the name may hold here. None means a builtin, a star import or an undefined name."""
+        if name not in self._bindings:
+            self._bindings[name] = self._look_up(name)
+        return self._bindings[name]
+
+    def _look_up(self, name: ast.Name) -> list[ast.AST]:
         scope = own = self._scopes[name]
         while True:
             bound = self.bound_in(scope, name.id)
@@ -96,7 +108,7 @@ class Module:
 
     def final(self, bound: list[ast.AST]) -> list[ast.AST]:
         """Of one name's bindings in a scope, those that may hold once the scope's body has run."""
-        for index in range(len(bound) - 1, -1, -1):
+        for index in range(len(bound) - 1, 0, -1):
             if self.parents.get(self.statement(bound[index])) is self._scopes[bound[index]]:
                 return bound[index:]
         return bound

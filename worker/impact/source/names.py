@@ -30,7 +30,8 @@ class Names:
         return {ref.dotted for ref in refs(self.values(module, node))} - {""}
 
     def values(self, module: Module, node: ast.AST) -> Values:
-        return self._once(node, lambda: self._evaluate(module, node))
+        known = self._known.get(node)
+        return self._once(node, lambda: self._evaluate(module, node)) if known is None else known
 
     def attribute(self, value: Value, name: str) -> Values:
         if isinstance(value, Ref):
@@ -100,6 +101,8 @@ class Names:
         return UNKNOWN
 
     def _either(self, module: Module, bindings: list[ast.AST]) -> Values:
+        if len(bindings) == 1 and bindings[0] not in module.fallback_imports:
+            return self.values(module, bindings[0]) or UNKNOWN
         values = merged(_ranked(module, binding, self.values(module, binding)) for binding in bindings)
         if len(bindings) > 1 and all(_is_a_name_for_something(module, binding) for binding in bindings):
             return rivals(values)
@@ -133,7 +136,10 @@ class Names:
 
 
 def merged(groups: Iterable[Values]) -> Values:
-    values = tuple(dict.fromkeys(value for group in groups for value in group))
+    values = sum(groups, ())
+    if len(values) < 2:
+        return values
+    values = tuple(dict.fromkeys(values))
     return values if len(values) <= MAX_VALUES else (*values[:MAX_VALUES], None)
 
 
@@ -142,9 +148,7 @@ def rivals(values: Values) -> Values:
 
 
 def _ranked(module: Module, binding: ast.AST, values: Values) -> Values:
-    if isinstance(binding, ast.alias) and any(
-        isinstance(each, ast.ExceptHandler) for each in module.ancestors(binding)
-    ):
+    if binding in module.fallback_imports:
         return tuple(replace(value, fallback=True) if isinstance(value, Ref) else value for value in values)
     return values
 

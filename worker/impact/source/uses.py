@@ -9,11 +9,12 @@ from worker.impact.source.flow import IMPORTERS, Flow
 from worker.impact.source.keywords import Keywords
 from worker.impact.source.modules import FunctionNode, Module, last_name, spelling, string
 from worker.impact.source.names import dotted_string, merged
-from worker.impact.source.values import ITEM, UNKNOWN, Class, Instance, Located, Ref, Values, refs
+from worker.impact.source.values import ITEM, UNKNOWN, Class, Instance, Located, Ref, Value, Values, refs
 
 # import, read, call: as they say. store: an assignment to it. test: `hasattr` and the like, which cannot fail.
 Form = Literal["import", "read", "call", "store", "test"]
-CALLERS = {"functools.partial", "asyncio.to_thread"}  # they call their first argument with the rest
+# They call their first argument with the rest.
+CALLERS = {Ref("functools", ("partial",)), Ref("asyncio", ("to_thread",))}
 ONLY_LOOKING = ("isinstance", "issubclass", "callable", "hasattr", "getattr", "wraps", "signature", "object")
 PATCHERS = ("patch", "object", "setattr", "delattr", "spy")
 
@@ -57,6 +58,7 @@ class Uses:
         self._flow = flow
         self._tops = tops
         self._keywords = Keywords(flow)
+        self._leads_out: dict[Value, bool] = {}
 
     def __iter__(self) -> Iterator[Use]:
         for module in self._flow.modules:
@@ -64,8 +66,10 @@ class Uses:
             yield from (use for use in found if self.matter(use.values))
 
     def matter(self, values: Values) -> bool:
-        tops = {ref.top for ref in refs(values)} - {"builtins"}
-        return bool(tops if self._tops is None else tops & self._tops)
+        for value in values:
+            if isinstance(value, Ref) and (value.top != "builtins" if self._tops is None else value.top in self._tops):
+                return True
+        return False
 
     def imports(self, module: Module) -> Iterator[Use]:
         flow = self._flow
@@ -95,12 +99,22 @@ class Uses:
     def _attributes(self, module: Module) -> Iterator[Use]:
         for node in module.nodes(ast.Attribute):
             form: Form = "store" if isinstance(node.ctx, ast.Store) else "read"
-            holders = self._flow.values(module, node.value)
-            yield Use(module, node, form, self._outside(holders, node.attr))
+            if self._may_lead_out(holders := self._flow.values(module, node.value)):
+                yield Use(module, node, form, self._outside(holders, node.attr))
         for item in module.nodes(ast.Subscript):
             holders = self._flow.values(module, item.value)
             if isinstance(item.ctx, ast.Load) and any(not ref.dotted for ref in refs(holders)):
                 yield Use(module, item, "read", tuple(h.then(ITEM) if isinstance(h, Ref) else None for h in holders))
+
+    def _may_lead_out(self, values: Values) -> bool:
+        """Whether these are a library's objects or inherit from its classes. Most are neither."""
+        for value in values:
+            if value not in self._leads_out:
+                bases = self._flow.inherited(value) if isinstance(value, Class | Instance) else (value,)
+                self._leads_out[value] = self.matter(bases)
+            if self._leads_out[value]:
+                return True
+        return False
 
     def _outside(self, holders: Values, name: str) -> Values:
         """The attribute, where a library must supply it."""
@@ -115,10 +129,10 @@ class Uses:
     def _calls(self, module: Module) -> Iterator[Use]:
         for call in module.nodes(ast.Call):
             yield from self._named_in_strings(module, call)
-            is_partial = call.args and self._flow.qualified(module, call.func) & CALLERS
+            is_partial = call.args and not CALLERS.isdisjoint(self._flow.values(module, call.func))
             target, arguments = (call.args[0], call.args[1:]) if is_partial else (call.func, call.args)
-            callees = merged(map(self._constructor, self._flow.values(module, target)))
-            if self.matter(callees):
+            named = self._flow.values(module, target)
+            if self._may_lead_out(named) and self.matter(callees := merged(map(self._constructor, named))):
                 yield self.call(module, call, callees, arguments)
         definitions: list[FunctionNode | ast.ClassDef] = [
             *module.nodes(ast.FunctionDef),
@@ -137,8 +151,8 @@ class Uses:
             if last_name(call) not in ONLY_LOOKING:
                 nodes += [*call.args, *(keyword.value for keyword in call.keywords)]
         for node in nodes:
-            if spelling(node) and last_name(node).islower():
-                named = tuple(ref for ref in refs(self._flow.values(module, node)) if ref.dotted and ref.steps)
+            if last_name(node).islower() and spelling(node) and self.matter(values := self._flow.values(module, node)):
+                named = tuple(ref for ref in refs(values) if ref.dotted and ref.steps)
                 yield Use(module, node, "call", named, Shape(0, (), complete=False))
 
     def _constructor(self, callee: object) -> Values:
@@ -150,9 +164,9 @@ class Uses:
 
     def _named_in_strings(self, module: Module, call: ast.Call) -> Iterator[Use]:
         """`getattr`, `import_module`, and the targets of `mock.patch` and of pytest's `monkeypatch`."""
-        flow, name, written = self._flow, last_name(call), spelling(call.func)
-        if not call.args:
+        if not any(map(string, call.args[:2])):
             return
+        flow, name, written = self._flow, last_name(call), spelling(call.func)
         target = dotted_string(call.args[0])
         if target and flow.qualified(module, call.func) & IMPORTERS:
             yield Use(module, call.args[0], "import", (flow.imported(module, target),))
