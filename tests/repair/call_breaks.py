@@ -4,6 +4,8 @@ from tests.repair.breaks import Break
 
 LOADERS = "class Loader: ...\nclass SafeLoader: ...\n"
 
+ABSTRACT_NODE = "import abc\nclass Node(abc.ABC):\n    @abc.abstractmethod\n    def walk(self): ...\n"
+
 CALLS = {
     "renames a keyword that the body treats alike, in a dict too": Break(
         "def send(body, wait=1):\n    return body * wait\n",
@@ -172,6 +174,27 @@ CALLS = {
 
         assert Loud().show() == 'A'
         """,
+    ),
+    "gives a class the placeholder that became abstract": Break(
+        "class Node:\n    def walk(self, depth: int = 1):\n        raise NotImplementedError('abstract')\n",
+        ABSTRACT_NODE,
+        "import acme\n\nclass Leaf(acme.Node):\n    size = 1\n\nLeaf()\n",
+        """
+        import acme
+
+        class Leaf(acme.Node):
+            size = 1
+
+            def walk(self, depth=1):
+                raise NotImplementedError
+
+        Leaf()
+        """,
+    ),
+    "writes no stub for an abstract method that did real work": Break(
+        "class Node:\n    def walk(self):\n        return [self]\n",
+        ABSTRACT_NODE,
+        "import acme\n\nclass Twig(acme.Node):\n    size = 1\n\nTwig()\n",
     ),
     "takes an unused parameter from an override": Break(
         """

@@ -6,14 +6,15 @@ from itertools import chain
 
 from worker.job import Job
 from worker.repair.derived.behaviour import exceptions, expectations, results
-from worker.repair.derived.calls import arguments, faulty, keywords, options, overrides
+from worker.repair.derived.calls import abstract, arguments, faulty, keywords, options, overrides
 from worker.repair.derived.evidence.releases import Evidence
 from worker.repair.derived.names import gone, replacing
 from worker.repair.derived.scene import Fix, Reach, Scene
 from worker.repair.proposal import Proposal, Situation, surviving
 
 RULES: tuple[Callable[[Scene], Iterator[Fix]], ...] = tuple(
-    rule.fixes for rule in (replacing, keywords, arguments, overrides, results, exceptions, options, expectations)
+    rule.fixes
+    for rule in (replacing, keywords, arguments, overrides, abstract, results, exceptions, options, expectations)
 )
 QUESTIONS = (gone.questions, faulty.questions)
 

@@ -17,6 +17,7 @@ Spot = tuple[type, int, int]
 COUNTERPARTS: dict[type, type] = {
     ast.Attribute: cst.Attribute,
     ast.Call: cst.Call,
+    ast.ClassDef: cst.ClassDef,
     ast.Constant: cst.SimpleString,
     ast.Dict: cst.Dict,
     ast.Name: cst.Name,
@@ -44,7 +45,7 @@ def spot_of(place: Located) -> Spot:
 
 def spot_in(rewriter: Rewriter, node: cst.CSTNode) -> Spot:
     span = rewriter.file.span(node.elements[-1].value if isinstance(node, cst.Tuple) and node.elements else node)
-    point = span.start if isinstance(node, cst.FunctionDef) else span.end
+    point = span.start if isinstance(node, cst.BaseCompoundStatement) else span.end
     return type(node), point.line, point.column
 
 

@@ -75,6 +75,14 @@ def defaults_of(arguments: ast.arguments) -> dict[str, ast.expr]:
     return {argument.arg: default for argument, default in pairs if default}
 
 
+def unannotated(arguments: ast.arguments) -> ast.arguments:
+    bare = copy.deepcopy(arguments)
+    for each in ast.walk(bare):
+        if isinstance(each, ast.arg):
+            each.annotation = None
+    return bare
+
+
 def constructor_or_function(description: Description) -> FunctionNode | None:
     node = definition_of(description)
     if isinstance(node, ast.ClassDef):

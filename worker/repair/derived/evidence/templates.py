@@ -6,7 +6,7 @@ import copy
 import re
 from dataclasses import dataclass, field, replace
 
-from worker.repair.derived.evidence.definitions import RECEIVER, WARNS, definition_of, is_aside
+from worker.repair.derived.evidence.definitions import RECEIVER, WARNS, definition_of, is_aside, unannotated
 from worker.repair.derived.evidence.witness import Description
 
 HARMLESS_DECORATOR = re.compile(r"deprec|property|(static|class)method|set_module|wraps|export|final", re.IGNORECASE)
@@ -164,11 +164,8 @@ def _adds_nothing(statement: ast.stmt) -> bool:
 
 
 def _without_receiver(arguments: ast.arguments) -> ast.arguments:
-    bare = copy.deepcopy(arguments)
+    bare = unannotated(arguments)
     bare.args = [each for each in bare.args if each.arg != RECEIVER]
-    for each in ast.walk(bare):
-        if isinstance(each, ast.arg):
-            each.annotation = None
     return bare
 
 
