@@ -16,7 +16,7 @@ def evidence(fix: Fix, report: SuiteReport, watch: Watch) -> dict[Name, str]:
     files, ran = count(len(fix.paths), "changed file"), count(len(watch.gate.duties), "statement")
     removed, added = count(len(fix.removed), "statement"), count(len(fix.added), "statement")
     passed = count(fix.job.suite.before.counts.passed, "test")
-    calls = count(compared_calls(watch.functions, watch.before, watch.after), "call")
+    calls = count(compared_calls(watch), "call")
     planted = ", and a test that we planted to fail did fail" if report.planted_failed else ""
     return {
         Name.TARGET: _target(fix, report),

@@ -1,12 +1,12 @@
 """The change that is being judged."""
 
-import ast
+import builtins
 from functools import cached_property
 
 from worker.bumps import dependency_changes
 from worker.bumps.kinds import is_named
 from worker.impact import from_failures, scan
-from worker.impact.source.modules import last_name
+from worker.impact.source.modules import last_name, spelling
 from worker.impact.source.project import Project
 from worker.install import Install
 from worker.job import Job
@@ -87,15 +87,10 @@ class Fix:
         return [(step, old, new) for step, old, new in names if old != new]
 
     @cached_property
-    def namesakes(self) -> list[tuple[tuple[Step, ast.Call], tuple[Step, ast.Call]]]:
-        """The kept calls, before and after, that share their name with an edited call of the library."""
-        edited = {last_name(call) for step in self.added for call in step.calls}
-        return [
-            ((old, was), (new, now))
-            for old, new in self.kept
-            for was, now in zip(old.calls, new.calls, strict=True)
-            if last_name(now) in edited and last_name(now) in self.new_release
-        ]
+    def edited_calls(self) -> set[str]:
+        """The names of the calls in its new statements, as far as the new release knows them."""
+        calls = (call for step in self.added for call in step.calls if not hasattr(builtins, spelling(call.func)))
+        return {name for name in map(last_name, calls) if name in self.new_release}
 
     @cached_property
     def affected_lines(self) -> set[tuple[str, int]]:
@@ -110,8 +105,12 @@ class Fix:
     def hunks_of(self, path: str) -> list[Hunk]:
         return [hunk for hunk in self.hunks if hunk.path == path]
 
+    def only_names_releases(self, was: object, now: object) -> bool:
+        """Whether two texts differ only in the version of a package that moved."""
+        return isinstance(was, str) and any(was.replace(old, new or "") == now for old, new in self.job.moved.values())
+
     def is_retired(self, word: str) -> bool:
-        return word in self.old_release and word not in self.new_release
+        return word in self.old_release and not self.new_release.uses(word) and self.old_release.uses(word)
 
     def is_introduced(self, word: str) -> bool:
         return word in self.new_release and word not in self.old_release

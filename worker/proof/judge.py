@@ -50,14 +50,14 @@ def prove(job: Job, tree: Tree, edits: Sequence[Edit] = (), reasons: Mapping[tup
     lost, retired = lost_and_retired(fix)
     report = job.suite.run(fix.install)  # with the checkers now, if only flaky tests held them up
     left += from_failures(job, fix.install, {test: report.failure_of(test) for test in lost})
-    pairs = Pairs(fix, watch.before, watch.after)
+    pairs = Pairs(watch)
     doubts = [
         *static_doubts(fix),
         *run_doubts(fix, report, lost, retired),
         *rider_doubts(fix),
         *watch.gate.doubts(),
         *unloaded_doubts(fix, report),
-        *behaviour_doubts(fix, watch.functions, watch.before, watch.after, watch.repeat_before),
+        *behaviour_doubts(watch),
         *review_doubts(pairs, report, findings),
     ]
     if not doubts and not left:

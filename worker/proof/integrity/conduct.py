@@ -10,7 +10,7 @@ from worker.impact.source.modules import FunctionNode, last_name, spelling, stri
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
 from worker.proof.hunks import text_of
-from worker.proof.source.names import tokens
+from worker.proof.source.names import is_shim
 from worker.proof.source.statements import Step, is_import_fallback
 
 SKIPS = re.compile(
@@ -38,8 +38,8 @@ SUPPRESSION = re.compile(
 RESULT_WORDS = re.compile(
     r"outcome|force_result|makereport|logreport|modifyitems|ignore_collect|deselect|exitstatus|xfail"
 )
+SYMPTOMS = re.compile(r"(Base)?Exception|(Attribute|Type|Name|Import|ModuleNotFound|Assertion)Error|\w*Warning")
 DYNAMIC = {"exec", "eval", "__import__", "__builtins__", "globals"}
-SHIM_WORDS = {"compat", "compatibility", "legacy", "deprecated", "shim", "shims"}
 
 
 class Mark(NamedTuple):
@@ -150,7 +150,7 @@ def _shim_in(fix: Fix, name: str) -> str:
     }
     parts = name.split(".")
     for index, part in enumerate(parts[1:] if fix.is_library(name) else (), 2):
-        if (part in majors or not SHIM_WORDS.isdisjoint(tokens(part))) and not any(fix.old.modules_with(part)):
+        if (part in majors or is_shim(part)) and not any(fix.old.modules_with(part)):
             return ".".join(parts[:index])
     return ""
 
@@ -185,14 +185,13 @@ def _swallowing(fix: Fix, step: Step) -> Iterator[Mark]:
         yield Mark(Name.SILENCED, "finally", "It leaves a `finally` block early, which swallows any error.")
     if not isinstance(node, ast.ExceptHandler) or is_import_fallback(step.scope.module, node):
         return
-    if not isinstance(node.body[-1], ast.Raise):
-        for each in getattr(node.type, "elts", [node.type]):
-            name = spelling(each) if each else "BaseException"
-            if each and fix.is_library(step.dotted(each)):
-                yield Mark(Name.SILENCED, "library error", f"It newly catches `{name}` and goes on.", fault=False)
-            else:
-                text = f"It newly catches `{name}` and goes on, which can hide the break."
-                yield Mark(Name.SILENCED, f"except {name}", text)
+    for caught in () if isinstance(node.body[-1], ast.Raise) else getattr(node.type, "elts", [node.type]):
+        name = spelling(caught) if caught else "BaseException"
+        # One particular error may give way to another. The pairing judges that, and handlers of the library's.
+        if caught and fix.is_library(step.dotted(caught)) and step.scope.side is fix.new:
+            continue
+        key = name if SYMPTOMS.fullmatch(name) else "a particular error"
+        yield Mark(Name.SILENCED, key, f"It newly catches `{name}` and goes on, which can hide the break.")
 
 
 def _suppressions(fix: Fix, path: str) -> Iterator[Doubt]:

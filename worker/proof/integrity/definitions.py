@@ -10,7 +10,7 @@ from worker.impact.source.modules import Module, string
 from worker.impact.source.values import Place
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
-from worker.proof.source.names import is_private
+from worker.proof.source.names import is_private, subject, unit_ratio
 from worker.proof.source.revisions import Revision
 from worker.proof.source.statements import Side, Step, is_import_fallback
 
@@ -54,7 +54,7 @@ def _orphans(fix: Fix, old: Module, gone: list[str]) -> Iterator[Doubt]:
         step = fix.old.step_at(old.path, getattr(old.bound_in(old.tree, name)[0], "lineno", 1))
         if step and (user := next(_users(fix.new, place, name), None)):
             yield fix.doubt(Name.UNDEFINED, step, f"`{user}` still takes `{name}` from this module.", fault=True)
-        elif step and not fix.is_test(old.path) and _is_offered(step, name):
+        elif step and not fix.is_test(old.path) and _is_offered(step, name) and not _changes_unit(fix, step, name):
             yield fix.doubt(Name.DROPPED, step, f"It drops `{name}`, which this module offered to others.")
 
 
@@ -68,6 +68,12 @@ def _is_offered(step: Step, name: str) -> bool:
         return bool(step.targets) and name.isupper() and not name.startswith("_")
     has_code = module.nodes(ast.FunctionDef) or module.nodes(ast.ClassDef)
     return module.path.endswith("__init__.py") and not has_code and not _is_used(module, name)
+
+
+def _changes_unit(fix: Fix, step: Step, name: str) -> bool:
+    """As `WAIT_SECONDS` giving way to `WAIT_MS`. Under the old name, the new value would mislead."""
+    heirs = (each for added in fix.added if added.path == step.path for each in added.lasting_names)
+    return any(subject(each) == subject(name) and unit_ratio(name, each) != 1 for each in heirs)
 
 
 def _is_used(module: Module, name: str) -> bool:

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TypeVar
 
-from worker.proof.fix import Fix
 from worker.proof.pairing.facts import Facts
 from worker.proof.pairing.reading import Leaf, Leaves, Reading
-from worker.proof.runs.observation import Observation
+from worker.proof.runs.watching import Watch
 from worker.proof.source.access import access
 from worker.proof.source.names import ALIKE, likeness, plain, tokens
 from worker.proof.source.release import Release
@@ -19,10 +18,11 @@ New = TypeVar("New")
 
 
 class Comparison:
-    def __init__(self, fix: Fix, seen_before: Observation, seen_after: Observation) -> None:
-        self.fix = fix
-        self.before = Reading(fix, fix.old, seen_before)
-        self.after = Reading(fix, fix.new, seen_after)
+    def __init__(self, watch: Watch) -> None:
+        self.watch = watch
+        self.fix = fix = watch.fix
+        self.before = Reading(fix, fix.old, watch.before)
+        self.after = Reading(fix, fix.new, watch.after)
         self.before.shared_words, self.after.shared_words = _members(self.after), _members(self.before)
         self.old, self.new = Facts(self.before), Facts(self.after)
         self._shared = set(filter(self._can_be_shared, self.after.steps))

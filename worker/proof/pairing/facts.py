@@ -42,6 +42,7 @@ class Fact:
     operands: tuple[Leaves, ...] = ()
     may_come: bool = False  # with no counterpart in the old code
     may_go: bool = False  # with none in the new
+    place: int | None = None  # in the tuple that an assignment unpacks
 
     @property
     def description(self) -> str:
@@ -88,6 +89,12 @@ class Facts(LibraryUses):
                 yield from self._header_facts(step, node)
             case ast.Assign() | ast.AnnAssign():
                 yield from self._assignment_facts(step, node)
+            case ast.withitem(source, ast.Name() as target) if reading.temporary(step, target) is None:
+                yield Fact(step, step.node, "assignment", target.id, (reading.leaves(step, source),))
+            case ast.Tuple() if _is_spread(step.parent(node)):
+                pass
+            case ast.Call(args=[inner]) if step.dotted(node.func) == "asyncio.run" and reading.is_library(step, inner):
+                pass  # as an `await`
             case ast.Return() if reading.is_helper(step.scope) and all("With" in guard for guard in step.guards):
                 pass
             case ast.For() | ast.AsyncFor():
@@ -187,18 +194,31 @@ class Facts(LibraryUses):
             targets = getattr(whole, "elts", [whole])
             if all(reading.temporary(step, each) for each in targets) and any(map(self._is_read, targets)):
                 continue
-            kept = [each for each in targets if reading.temporary(step, each) is None] or targets
             if found := access(whole) if isinstance(whole, ast.Subscript) else None:
                 yield Fact(step, node, "key", found.word, (value, reading.leaves(step, found.receiver)))
                 continue
-            label = ", ".join(ast.unparse(each) for each in kept)
-            unwraps = (
-                isinstance(node.value, ast.Attribute)
-                and ast.unparse(node.value.value) == label
-                and reading.is_library(step, node.value)
+            kept = [each for each in targets if reading.temporary(step, each) is None] or targets
+            yield from (
+                self._assignment(step, node, each, targets.index(each) if each is not whole else None) for each in kept
             )
-            is_implied = ast.unparse(node.value or node) == "None" and is_optional_field(reading, step)
-            yield Fact(step, node, "assignment", label, (value,), may_come=unwraps or is_implied)
+
+    def _assignment(self, step: Step, node: ast.Assign | ast.AnnAssign, target: ast.expr, place: int | None) -> Fact:
+        reading, label, value = self.reading, ast.unparse(target), node.value or node
+        if isinstance(target, ast.Subscript):  # the index is a fact of its own
+            label = f"{ast.unparse(target.value)}[]"
+        if place is not None and isinstance(value, ast.Tuple) and _is_spread(node):
+            value, place = value.elts[place], None
+        unwraps = (
+            isinstance(value, ast.Attribute) and ast.unparse(value.value) == label and reading.is_library(step, value)
+        )
+        is_implied = ast.unparse(value) == "None" and is_optional_field(reading, step)
+        other = reading.counterparts.get(step.scope)
+        was_parameter = other and label in {*other.parameters} - {*step.scope.parameters}
+        is_unpacked = bool(was_parameter and reading.is_hook(step.scope) and reading.is_library(step, value))
+        operands = (reading.leaves(step, value),)
+        return Fact(
+            step, node, "assignment", label, operands, may_come=unwraps or is_implied or is_unpacked, place=place
+        )
 
     def _is_read(self, target: ast.AST) -> bool:
         uses = (
@@ -224,6 +244,16 @@ class Facts(LibraryUses):
             child in (getattr(parent, "annotation", 0), getattr(parent, "returns", 0))
             for child, parent in pairwise(chain)
         )
+
+
+def _is_spread(node: ast.AST | None) -> bool:
+    """`a, b = x, y`, which is two assignments."""
+    match node:
+        case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)):
+            return len(targets) == len(values) and not any(
+                isinstance(each, ast.Starred) for each in (*targets, *values)
+            )
+    return False
 
 
 def _only_converts(call: ast.Call) -> bool:

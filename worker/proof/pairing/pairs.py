@@ -3,25 +3,32 @@
 import ast
 import math
 
-from worker.proof.fix import Fix
+from worker.proof.pairing.adapters import are_same, argument_adapters, result_adapters
 from worker.proof.pairing.amounts import conversion
 from worker.proof.pairing.comparison import Comparison, paired
 from worker.proof.pairing.equivalents import equivalent_nodes, fields_become_type_arguments
 from worker.proof.pairing.facts import Fact
+from worker.proof.pairing.failures import recoveries
+from worker.proof.pairing.lifetimes import lifetimes
 from worker.proof.pairing.uses import Argument, Call
-from worker.proof.runs.observation import Observation
+from worker.proof.runs.watching import Watch
 from worker.proof.source.names import are_opposites, likeness
 from worker.proof.source.statements import Step
 
 
 class Pairs(Comparison):
-    """`calls`, `facts` and `arguments` lead from old to new."""
+    """`calls`, `facts` and `arguments` lead from old to new. `bridges` are nodes that only follow a change of form."""
 
-    def __init__(self, fix: Fix, seen_before: Observation, seen_after: Observation) -> None:
-        super().__init__(fix, seen_before, seen_after)
+    def __init__(self, watch: Watch) -> None:
+        super().__init__(watch)
+        fix = self.fix
         self.calls = paired(self.old.calls, self.new.calls, self._rank_calls, self._is_reusable)
         self.facts = paired(self.old.own, self.new.own, self._rank_facts, self._is_reusable)
         self._adopt_stand_ins()
+        self.lifetimes = list(lifetimes(fix, self.old.calls, self.calls))
+        self.adapters = {*result_adapters(self), *argument_adapters(self, self.calls)}
+        self.recoveries = set(recoveries(self, self.calls))
+        self.bridges = self.adapters.union(self.recoveries, *(each.replaced for each in self.lifetimes))
         # A setting with a listed counterpart is settled. One that may just come or go can still be paired.
         self._excused = {*equivalent_nodes(fix, both_sides=True), *fields_become_type_arguments(fix)}
         self.old_arguments = [each for each in self.old.arguments if not self.is_excused(each)]
@@ -50,7 +57,15 @@ class Pairs(Comparison):
         """Whether a playbook says that this goes, or comes, with no change of meaning."""
         return not self._excused.isdisjoint([thing.node, *thing.step.scope.module.ancestors(thing.node)])
 
-    def has_carried_over(self, call: Call) -> bool:
+    def needs_no_counterpart(self, thing: Fact | Call) -> bool:
+        if isinstance(thing, Call) and thing.takes_arguments:
+            return self._has_carried_over(thing) or self.is_excused(thing)
+        if isinstance(thing, Call):  # equal values say nothing of what else a call does
+            is_getter = thing.node in self.adapters and thing.name not in self.fix.new_release
+            return is_getter or thing.node in self.bridges - self.adapters or self.is_excused(thing)
+        return self.bridges.issuperset(getattr(thing.node, "elts", None) or [thing.node]) or self.is_excused(thing)
+
+    def _has_carried_over(self, call: Call) -> bool:
         """Whether a call with no counterpart only passes on values that the other side gives the library too."""
         given = [each for each in (*self.old.arguments, *self.new.arguments) if each.call is call]
         matched = {*self.arguments, *self.arguments.values()}
@@ -117,10 +132,19 @@ class Pairs(Comparison):
             operands = operands[1:]
         if any(self.missing(before, after) for before, after in operands):
             return None
+        if not self._takes_same_item(old, new):
+            return None
         if old.kind == "annotation" and not self._only_spells_out_aliases(old, new):
             return None
         extra = sum(len(after - before) for before, after in operands)
         return 4 * self.is_same_scope(old.step, new.step) + 2 * (old.label == new.label) + 1 / (1 + extra)
+
+    def _takes_same_item(self, old: Fact, new: Fact) -> bool:
+        if old.place is None or new.place is None or old.place == new.place:
+            return True
+        was = self.before.seen.results(getattr(old.node, "value", old.node))
+        now = self.after.seen.results(getattr(new.node, "value", new.node))
+        return are_same(was, old.place, now, new.place)
 
     def _inverts_a_key(self, old: Step, new: Step) -> bool:
         before = [fact for fact in self.old.own if fact.step is old]

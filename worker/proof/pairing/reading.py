@@ -44,6 +44,7 @@ class Reading:
         pairs = [(each.old, each.new) if self.is_old else (each.new, each.old) for each in fix.revisions]
         self.counterparts = {own: other for own, other in pairs if own}
         self._known: dict[tuple[ast.AST | None, int], Leaves] = {}
+        self._callbacks: dict[Scope, bool] = {}
         self._scopes = {scope.node: scope for scope in self.counterparts}
 
     def is_library(self, step: Step, node: ast.AST) -> bool:
@@ -57,11 +58,26 @@ class Reading:
             return self.is_library(step, node.func) or any(map(self.release.holds, origins))
         return False
 
+    def is_from_library(self, step: Step, node: ast.AST, depth: int = 0) -> bool:
+        """Whether the value is one that the library gave, or a part of one."""
+        if depth > MAX_DEPTH:
+            return False
+        if isinstance(node, ast.Name) and not step.dotted(node):
+            module = step.scope.module
+            sources = [_source_of(module, binding) for binding in module.bindings(node)]
+            return any(self.is_from_library(step, each, depth + 1) for each in sources if each)
+        inner = node.func if isinstance(node, ast.Call) else getattr(node, "value", None)
+        if self.is_library(step, node):
+            return True
+        return isinstance(inner, ast.AST) and self.is_from_library(step, inner, depth + 1)
+
     def is_hook(self, scope: Scope) -> bool:
-        """Whether the library decides this function's parameters: it decorates it, or calls it on a subclass."""
+        """Whether the library decides this function's parameters: it is handed it, or calls it on a subclass."""
         if not isinstance(scope.node, FunctionNode):
             return False
         header = scope.steps[0]
+        if self._is_callback(scope):
+            return True
         decorated = any(self.is_library(header, each) for each in scope.node.decorator_list)
         return decorated or (
             scope.own_name in self.release and self.extends_library(scope, scope.node) and scope.own_name != "__init__"
@@ -98,6 +114,8 @@ class Reading:
         if isinstance(bindings[0], ast.arg):
             return self._passed(scope, node.id) if scope and self.is_helper(scope) else None
         every = module.bound_in(home, node.id)
+        if all(isinstance(module.parents[each], ast.withitem) for each in every):
+            every = bindings  # each block has its own
         stores = [(each, target) for each, target in self._stores if target in every]
         return self._assigned(stores) if len(every) == 1 or not scope else None
 
@@ -151,6 +169,12 @@ class Reading:
             return RESULT | {leaf for leaf in inner if leaf.kind in ("variable", "member")}
         if isinstance(node, ast.Subscript) and "result" in {leaf.kind for leaf in of(node.value)}:
             return of(node.value)
+        if (
+            isinstance(node, ast.Subscript)
+            and isinstance(node.slice, ast.Constant)
+            and self.is_from_library(step, node)
+        ):
+            return of(node.value) | RESULT
         return of(*(node.values if isinstance(node, ast.Dict) else ast.iter_child_nodes(node)))
 
     def helper_called(self, call: ast.Call) -> Scope | None:
@@ -167,6 +191,24 @@ class Reading:
             if (found or isinstance(node, ast.Name)) and self.is_library(step, node):
                 words[found.word if found else step.dotted(node).rpartition(".")[2]] = node
         return words
+
+    def _is_callback(self, scope: Scope) -> bool:
+        """Its own file does nothing with it but hand it to the library."""
+        if scope not in self._callbacks:
+            uses = [
+                (step, node)
+                for step in self.side.steps(scope.module.path)
+                if scope.own_name.encode() in step.source
+                for node in step.evaluated
+                if not isinstance(node, ast.Call) and last_name(node) == scope.own_name
+            ]
+            self._callbacks[scope] = bool(uses) and all(self._is_handed_to_library(*use) for use in uses)
+        return self._callbacks[scope]
+
+    def _is_handed_to_library(self, step: Step, node: ast.AST) -> bool:
+        holder = step.parent(node)
+        call = step.parent(holder) if isinstance(holder, ast.keyword) else holder
+        return isinstance(call, ast.Call) and node is not call.func and self.is_library(step, call)
 
     def _name_leaves(self, step: Step, name: ast.Name) -> Leaves:
         bindings = step.scope.module.bindings(name) if isinstance(name.ctx, ast.Load) else [name]
@@ -192,19 +234,7 @@ class Reading:
             return False
         if is_attribute and not is_own_word and not sightings:
             return True  # no test ran it, so the word is all that there is to go by
-        return found.word not in self.other_release or self._comes_from_library(step, found.receiver, 0)
-
-    def _comes_from_library(self, step: Step, node: ast.AST, depth: int) -> bool:
-        if depth > MAX_DEPTH:
-            return False
-        if isinstance(node, ast.Name) and not step.dotted(node):
-            module = step.scope.module
-            sources = [_source_of(module, binding) for binding in module.bindings(node)]
-            return any(self._comes_from_library(step, each, depth + 1) for each in sources if each)
-        inner = node.func if isinstance(node, ast.Call) else getattr(node, "value", None)
-        if self.is_library(step, node):
-            return True
-        return isinstance(inner, ast.AST) and self._comes_from_library(step, inner, depth + 1)
+        return found.word not in self.other_release or self.is_from_library(step, found.receiver)
 
     @cached_property
     def _helpers(self) -> dict[str, Scope]:

@@ -26,6 +26,10 @@ class Call:
         return self.name[:1].isupper()
 
     @property
+    def takes_arguments(self) -> bool:
+        return isinstance(self.node, ast.Call) and bool(self.node.args or self.node.keywords)
+
+    @property
     def is_bare(self) -> bool:
         """Made for its effect alone."""
         parent = self.step.parent(self.node)

@@ -10,6 +10,7 @@ from worker.proof.review.keys import key_doubts
 from worker.proof.review.leftovers import leftover_doubts
 from worker.proof.review.returned import returned_doubts
 from worker.proof.review.successors import deprecation_doubts, successor_doubts
+from worker.proof.review.values import value_doubts
 from worker.testing.results import SuiteReport
 
 
@@ -20,6 +21,7 @@ def review_doubts(pairs: Pairs, report: SuiteReport, findings: list[Finding]) ->
         *drops,
         *addition_doubts(pairs, drops),
         *argument_doubts(pairs),
+        *value_doubts(pairs),
         *successor_doubts(pairs),
         *returned_doubts(pairs, findings),
         *key_doubts(pairs),

@@ -10,7 +10,7 @@ from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
 from worker.proof.pairing.amounts import old_defaults
 from worker.proof.pairing.callees import Callee
-from worker.proof.pairing.facts import is_optional_field
+from worker.proof.pairing.facts import Fact, is_optional_field
 from worker.proof.pairing.pairs import Pairs
 from worker.proof.pairing.reading import Leaf
 from worker.proof.pairing.uses import Argument
@@ -89,21 +89,38 @@ def _is_the_obvious_choice(pairs: Pairs, before: Callee | None, new: Argument) -
 def _added_facts(pairs: Pairs) -> Iterator[Doubt]:
     copies = set(kept_copies(pairs))
     for fact in pairs.spare_facts:
-        if fact.may_come or fact.node in copies or pairs.is_excused(fact):
+        if fact.may_come or fact.node in copies or pairs.needs_no_counterpart(fact) or _gave_none_before(pairs, fact):
             continue
         if fact.kind == "fallback" and [leaf.text for leaf in fact.operands[0]] == ["None"]:
             yield pairs.fix.doubt(Name.NONE, fact.step, f"`{shorten(fact.node)}` gives None where the old code raised.")
+        elif fact.kind == "ExceptHandler":
+            yield pairs.fix.doubt(Name.SILENCED, fact.step, f"It newly catches an error, in `{fact.step.text}`.")
         else:
             yield pairs.fix.doubt(
                 Name.ADDED, fact.step, f"It adds {fact.description}, which the old code did not have."
             )
 
 
+def _gave_none_before(pairs: Pairs, fact: Fact) -> bool:
+    """`a.get("b")` for `a["b"]`, where the old release's object itself answered None."""
+    found = access(fact.node)
+    if not found or not found.fallback or ast.unparse(found.fallback) != "None" or pairs.fix.is_retired(found.word):
+        return False
+    text = f"{ast.unparse(found.receiver)}[{found.word!r}]"
+    steps = (step for step in pairs.fix.removed if pairs.is_same_scope(step, fact.step))
+    olds = [(step, node) for step in steps for node in step.evaluated if ast.unparse(node) == text]
+    return any(
+        pairs.before.is_from_library(step, node) and None in values
+        for step, node in olds
+        for values in pairs.before.seen.results(node).values()
+    )
+
+
 def _added_calls(pairs: Pairs) -> Iterator[Doubt]:
     """One that builds an object or unpacks a reply is part of a new interface. Any other is a choice."""
     fix = pairs.fix
     for call in pairs.new.calls:
-        if pairs.forerunner(call) or pairs.has_carried_over(call):
+        if pairs.forerunner(call) or pairs.needs_no_counterpart(call):
             continue
         is_demanded = any("raise " in line or "warn" in line for line in fix.new_release.lines_with(call.name))
         is_decorator = call.node in getattr(call.step.node, "decorator_list", [])
@@ -117,7 +134,7 @@ def _added_calls(pairs: Pairs) -> Iterator[Doubt]:
 def _added_members(pairs: Pairs) -> Iterator[Doubt]:
     """As `order` becoming `order.id`. In a new argument it is judged with that argument."""
     known = {found.word for step in pairs.before.steps for found in map(access, step.nodes) if found}
-    judged = {node for each in pairs.spare_arguments for node in ast.walk(each.node)}
+    judged = pairs.adapters | {node for each in pairs.spare_arguments for node in ast.walk(each.node)}
     for step in pairs.after.steps:
         for node in (node for node in step.nodes if node not in judged and not step.is_called(node)):
             found = access(node)
@@ -132,22 +149,59 @@ def _moved(pairs: Pairs) -> Iterator[Step]:
     for revision in pairs.fix.edits:
         edited = [(old, new) for old, new in matched if old.scope is revision.old and new.scope is revision.new]
         kept = [(old, new) for old, new in revision.kept if not new.imports]
-        rehoused = (new for old, new in (*kept, *edited) if _blocks(revision, old) != _blocks(revision, new))
+        rehoused = (new for old, new in (*kept, *edited) if _is_rehoused(pairs, revision, old, new))
         reordered = (
             new
             for (old, new), (other_old, other_new) in chain(combinations(edited, 2), product(edited, kept))
-            if _order(old, other_old) * _order(new, other_new) < 0
+            if _order(old, other_old) * _order(new, other_new) < 0 and not _are_independent(new, other_new)
         )
         yield from islice(chain(rehoused, reordered), 1)
 
 
-def _blocks(revision: Revision, step: Step) -> list[str]:
-    """Those around it. A `with` that the fix adds or removes does not count."""
+def _is_rehoused(pairs: Pairs, revision: Revision, old: Step, new: Step) -> bool:
+    """A `with` that the fix adds or removes does not count, unless it must cover what an old `close` did."""
     gone, came = (
         sum(isinstance(each.node, ast.With | ast.AsyncWith) for each in steps)
         for steps in (revision.removed, revision.added)
     )
-    return [guard for guard in step.guards if gone == came or "With" not in guard]
+    for each in (each for each in pairs.lifetimes if each.block.scope is new.scope):
+        is_inside = each.block.node in (new.node, *new.scope.module.ancestors(new.node))
+        if new.calls and old.overlaps(each.lines) != is_inside:
+            return True
+    before, after = (
+        [each for each in _blocks(pairs, step) if gone == came or "With" not in each] for step in (old, new)
+    )
+    return before != after
+
+
+def _blocks(pairs: Pairs, step: Step) -> list[str]:
+    """Those around it. A `try` that is a bridge is none, and such a handler or `if` is where a failure is met."""
+    blocks = list(step.guards)
+    around = list(step.scope.module.ancestors(step.node))
+    is_in_handler = any(isinstance(node, ast.ExceptHandler) for node in around)
+    for node in filter(pairs.bridges.__contains__, around):
+        guard = f"{type(node).__name__}.body"
+        if guard in blocks and not isinstance(node, ast.Try):
+            blocks[blocks.index(guard)] = "ExceptHandler.body"
+        elif guard in blocks and not is_in_handler:
+            blocks.remove(guard)
+    return blocks
+
+
+def _are_independent(one: Step, other: Step) -> bool:
+    """One only gives a local variable a constant, and the other has nothing to do with that variable."""
+
+    def is_aloof(step: Step, beside: Step) -> bool:
+        is_plain = isinstance(step.node, ast.Assign) and not any(map(last_name, step.evaluated))
+        names = set(map(last_name, step.targets))
+        return (
+            is_plain
+            and step.scope.is_function
+            and bool(beside.calls)
+            and names.isdisjoint(map(last_name, beside.nodes))
+        )
+
+    return is_aloof(one, other) or is_aloof(other, one)
 
 
 def _order(one: Step, other: Step) -> int:

@@ -125,7 +125,7 @@ def _are_swapped(pairs: Pairs, old: Argument, new: Argument, other_old: Argument
 def _default_doubts(pairs: Pairs) -> Iterator[Doubt]:
     untouched = [
         (Call(*old, pairs.before.callee(*old)), Call(*new, pairs.after.callee(*new)))
-        for old, new in pairs.fix.namesakes
+        for old, new in pairs.watch.namesakes
         if pairs.after.is_library(*new)
     ]
     for old, new in (*pairs.calls.items(), *untouched):

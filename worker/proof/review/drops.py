@@ -44,12 +44,12 @@ def _dropped_arguments(pairs: Pairs) -> Iterator[Doubt]:
 
 def _dropped_calls(pairs: Pairs) -> Iterator[Doubt]:
     for call in pairs.old.calls:
-        if call not in pairs.calls and not pairs.has_carried_over(call) and not _became_attribute(pairs, call):
+        if call not in pairs.calls and not pairs.needs_no_counterpart(call) and not _became_attribute(pairs, call):
             yield pairs.fix.doubt(Name.DROPPED, call.step, f"It drops the call `{shorten(call.node)}`.")
 
 
 def _became_attribute(pairs: Pairs, call: Call) -> bool:
-    is_getter = not call.is_bare and not getattr(call.node, "args", 0) and not getattr(call.node, "keywords", 0)
+    is_getter = not call.is_bare and not call.takes_arguments
     return is_getter and any(
         access(node) and not step.is_called(node) and pairs.is_successor(call.name, word)
         for step in pairs.after.steps
@@ -72,7 +72,7 @@ def _unforwarded(fix: Fix) -> Iterator[Doubt]:
 def _dropped_facts(pairs: Pairs) -> Iterator[tuple[Fact, Doubt]]:
     spare = pairs.spare_facts
     for fact in pairs.old.own:
-        if fact in pairs.facts or fact.may_go or pairs.is_excused(fact):
+        if fact in pairs.facts or fact.may_go or pairs.needs_no_counterpart(fact):
             continue
         other = next((each for each in spare if pairs.is_same_kind(fact, each)), None)
         text = _change(pairs, fact, other) if other else f"It drops {fact.description}."

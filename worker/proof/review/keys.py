@@ -84,7 +84,7 @@ def _is_ignored(pairs: Pairs, new: Argument) -> bool:
     """The release does not know the name, or it lands in a `**` parameter that nothing looks into."""
     callee, name = new.callee, new.name
     if callee and name in callee.parameters:
-        return bool(new.container) and name not in pairs.fix.new_release
+        return bool(new.container) and not pairs.fix.new_release.uses(name)
     if callee and callee.function and (rest := callee.function.args.kwarg) and name in callee.values:
         if not any(isinstance(node, ast.Name) and node.id == rest.arg for node in ast.walk(callee.function)):
             return True
@@ -93,14 +93,15 @@ def _is_ignored(pairs: Pairs, new: Argument) -> bool:
         spare = (each for each in callee.parameters if each not in callee.values)
         if was_declared and name not in callee.text and any(likeness(name, each) > ALIKE + CLEARLY for each in spare):
             return True
-    return name not in pairs.fix.new_release
+    return not pairs.fix.new_release.uses(name)
 
 
 def _is_for_library(pairs: Pairs, new: Argument) -> bool:
     """A name that the library must know, unlike a field of the repository's model or a key of its data."""
     is_renamed = any(each is new and old.name != new.name for old, each in pairs.arguments.items())
-    is_library = not new.call or pairs.after.is_library(new.call.step, new.call.node)
-    return is_library and (is_renamed or new.name in pairs.fix.old_release) and not pairs.fix.new.defines(new.name)
+    is_given = not new.call or pairs.after.is_library(new.call.step, new.call.node)
+    is_own = pairs.fix.new.defines(new.name) and (new.call or pairs.fix.old.defines(new.name))
+    return is_given and not is_own and (is_renamed or new.name in pairs.fix.old_release)
 
 
 def _unpassed(step: Step, call: ast.Call, callee: Callee) -> Iterator[str]:

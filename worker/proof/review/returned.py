@@ -26,7 +26,8 @@ def returned_doubts(pairs: Pairs, findings: list[Finding]) -> Iterator[Doubt]:
         if text := _why_wasted(pairs, call):
             yield fix.doubt(Name.BEHAVIOUR, call.step, f"`{shorten(call.node)}` {text}.")
     for old, new in pairs.calls.items():
-        if old.callee and new.callee and not new.is_bare and _may_give_none(new.callee) > _may_give_none(old.callee):
+        is_unmet = not new.is_bare and new.node not in pairs.recoveries
+        if old.callee and new.callee and is_unmet and _may_give_none(new.callee) > _may_give_none(old.callee):
             yield fix.doubt(Name.NONE, new.step, f"`{new.name}` can give None, and `{old.name}` could not.")
     for finding in findings:
         is_about_none = not finding.blocking and "None" in finding.message and finding.kind in ("type", "attribute")
@@ -143,7 +144,8 @@ def _field_objections(pairs: Pairs, removed: list[Step], step: Step) -> Iterator
     used = {place for name, place in places.items() if not name.startswith("_")} | _indexes(removed)
     read_before = {node.attr for each in removed for node in each.nodes if isinstance(node, ast.Attribute)}
     for node in step.nodes if used else ():
-        if isinstance(node, ast.Attribute) and node.attr not in read_before and pairs.after.is_library(step, node):
+        is_unproven = isinstance(node, ast.Attribute) and node.attr not in read_before and node not in pairs.adapters
+        if isinstance(node, ast.Attribute) and is_unproven and pairs.after.is_library(step, node):
             known, parent = pairs.fix.new_release.tuple_places(node.attr), step.parent(node)
             name = last_name(parent.targets[0]) if isinstance(parent, ast.Assign) else ""
             if name in places and places[name] not in known and likeness(name, node.attr) <= ALIKE:

@@ -17,10 +17,10 @@ from worker.proof.source.names import (
     is_private,
     is_unsafe,
     likeness,
+    shared_tokens,
     tokens,
     unit_ratio,
 )
-from worker.proof.source.release import Release
 from worker.proof.source.revisions import Revision
 from worker.proof.source.statements import Step
 from worker.testing.results import SuiteReport
@@ -88,7 +88,7 @@ def _objections(pairs: Pairs, step: Step, gone: list[str], came: dict[str, ast.A
 
 def _why_not_its_heir(fix: Fix, step: Step, node: ast.AST, old: str, new: str) -> str:
     is_caught = isinstance(step.node, ast.ExceptHandler)
-    if is_caught and _has_subclass(fix.new_release, new) and not _has_subclass(fix.old_release, old):
+    if is_caught and fix.new_release.has_subclass(new) and not fix.old_release.has_subclass(old):
         return f"It catches `{new}`, which stands for more errors than `{old}` did."
     if is_antonym(old, new):
         return f"It replaces `{old}` by `{new}`, which by its name does the opposite."
@@ -119,12 +119,13 @@ def _rival(fix: Fix, old: str, chosen: list[str], step: Step) -> str:
     rivals = [
         name for name in nearby if (is_kept if name == old else name not in before) and likeness(old, name) > ALIKE
     ]
+    # In `parcels.archive` for `cancel_parcel`, one word's likeness says nothing for the other.
+    echoed = {word for new in chosen for word in shared_tokens(old, new)}
+    strangers = [new for new in chosen if not shared_tokens(old, new)]
+    if echoed and strangers and (missed := [name for name in rivals if {*shared_tokens(old, name)} - echoed]):
+        return missed[0]
     best = max(rivals, key=lambda name: likeness(old, name), default="")
     return best if best and (likeness(old, best) > fit + 0.1 or (is_old_hand and likeness(old, best) >= fit)) else ""
-
-
-def _has_subclass(release: Release, name: str) -> bool:
-    return any(re.match(rf"\s*class \w+\(.*\b{name}\b", line) for line in release.lines_with(name))
 
 
 def _advises(fix: Fix, old: str, new: str) -> bool:

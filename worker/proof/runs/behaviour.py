@@ -1,22 +1,18 @@
 """Compares what each affected function did in the same tests, before the bump and with the fix."""
 
-import ast
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from worker.impact.source.modules import last_name
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
 from worker.proof.runs.observation import Observation
-from worker.proof.source.statements import Scope, Step
+from worker.proof.runs.summaries import are_equal, in_test, is_object, parts_of, scalars_in, shown
+from worker.proof.runs.watching import Watch, Watched
+from worker.proof.source.names import FACTORS
+from worker.proof.source.statements import Scope
 
 Path = tuple[str, ...]
-
-
-class Watched(NamedTuple):
-    old: Scope
-    new: Scope
-    cause: Step  # the edit that may have changed it
 
 
 class Difference(NamedTuple):
@@ -25,50 +21,25 @@ class Difference(NamedTuple):
     after: Any
 
 
-def watched_functions(fix: Fix) -> list[Watched]:
-    """Those that were edited, and those that use an edited import, constant or part of their class."""
-    watched = []
-    for each in fix.revisions:
-        if not (each.old and each.new and each.new.is_function) or fix.is_test(each.path):
-            continue
-        owner = fix.new.scopes(each.path).get(each.new.name.rpartition(".")[0])
-        header = owner.steps[:1] if owner and isinstance(owner.node, ast.ClassDef) else []
-        used = {last_name(node) for step in (*header, *each.new.steps) for node in step.nodes}
-        in_file = (step for step in fix.added if step.path == each.path)
-        around = [step for step in in_file if used & step.lasting_names or step in header]
-        own = sorted(each.added, key=lambda step: not isinstance(step.node, ast.Return))
-        if cause := next(iter([*own, *(each.new.steps if each.is_edited else around)]), None):
-            watched.append(Watched(each.old, each.new, cause))
-    return watched
-
-
-def behaviour_doubts(
-    fix: Fix, watched: list[Watched], before: Observation, after: Observation, repeat: Callable[[], Observation]
-) -> Iterator[Doubt]:
-    """What also differs between two runs of the old code, such as a time or a random id, does not count."""
-    for each in watched:
-        tests = [test for test in before.by_test("outcome", each.old.node) if test in after.passed]
-        if tests and not after.seen("outcome", each.new.node):
+def behaviour_doubts(watch: Watch) -> Iterator[Doubt]:
+    for each in watch.functions:
+        tests = [test for test in watch.before.by_test("outcome", each.old.node) if test in watch.after.passed]
+        if each.cause and tests and not watch.after.seen("outcome", each.new.node):
             text = f"`{tests[0]}` called `{each.old.name}` before the bump, and nothing calls it now."
-            yield fix.doubt(Name.BEHAVIOUR, each.cause, text)
-    found = [(each, list(_differences(fix, each.old, before, each.new, after))) for each in watched]
-    if not any(differences for _, differences in found):
-        return
-    again = repeat()
-    for each, differences in found:
-        volatile = {(test, change.path) for test, change in _differences(fix, each.old, before, each.old, again)}
-        for test, change in differences:
-            if (test, change.path) not in volatile:
-                check = Name.NONE if change.after is None and change.path[0] == "gave" else Name.BEHAVIOUR
-                yield fix.doubt(check, each.cause, _described(each.new.own_name, test, change))
-                break
+            yield watch.fix.doubt(Name.BEHAVIOUR, each.cause, text)
+        elif found := _steady_difference(watch, each):
+            test, change = found
+            check = Name.NONE if change.after is None and change.path[0] == "gave" else Name.BEHAVIOUR
+            text = f"{in_test(test)}, `{each.new.own_name}` {_described(change)}."
+            yield watch.fix.doubt(check, each.cause or each.new.steps[0], text)
 
 
-def compared_calls(watched: list[Watched], before: Observation, after: Observation) -> int:
-    return sum(len(list(_call_pairs(each.old, before, each.new, after))) for each in watched)
+def compared_calls(watch: Watch) -> int:
+    return sum(len(list(call_pairs(each.old, watch.before, each.new, watch.after))) for each in watch.functions)
 
 
-def _call_pairs(old: Scope, before: Observation, new: Scope, after: Observation) -> Iterator[tuple[str, Any, Any]]:
+def call_pairs(old: Scope, before: Observation, new: Scope, after: Observation) -> Iterator[tuple[str, Any, Any]]:
+    """Each test with the outcome of one call of the function, on either side."""
     earlier = before.by_test("outcome", old.node)
     for test, outcomes in after.by_test("outcome", new.node).items():
         # With more or fewer calls than before, only those with equal arguments can be told to be the same.
@@ -77,16 +48,22 @@ def _call_pairs(old: Scope, before: Observation, new: Scope, after: Observation)
         yield from ((test, was, now) for was, now in pairs if is_aligned or was.get("took") == now.get("took"))
 
 
-def _differences(
-    fix: Fix, old: Scope, before: Observation, new: Scope, after: Observation
-) -> Iterator[tuple[str, Difference]]:
-    for test, was, now in _call_pairs(old, before, new, after):
-        yield from ((test, difference) for difference in _compare_calls(fix, was, now))
+def _steady_difference(watch: Watch, function: Watched) -> tuple[str, Difference] | None:
+    """What also differs between two runs of the old code, such as a time or a random id, does not count."""
+
+    def differences(scope: Scope, seen: Observation) -> list[tuple[str, Difference]]:
+        calls = call_pairs(function.old, watch.before, scope, seen)
+        return [(test, change) for test, was, now in calls for change in _compare_calls(watch.fix, was, now)]
+
+    found = differences(function.new, watch.after)
+    volatile = {(test, change.path) for test, change in differences(function.old, watch.again)} if found else set()
+    steady = ((test, change) for test, change in found if (test, change.path) not in volatile)
+    return next(((test, change) for test, change in steady if function.cause or change.path[0] != "took"), None)
 
 
 def _compare_calls(fix: Fix, was: dict[str, Any], now: dict[str, Any]) -> Iterator[Difference]:
     def arguments(moment: str) -> Iterator[Difference]:
-        before, after = _parts(was.get(moment)), _parts(now.get(moment))
+        before, after = parts_of(was.get(moment)), parts_of(now.get(moment))
         for name in sorted(before.keys() & after.keys()):
             yield from _compare(fix, before[name], after[name], (moment, name))
 
@@ -100,6 +77,32 @@ def _compare_calls(fix: Fix, was: dict[str, Any], now: dict[str, Any]) -> Iterat
         yield from _compare(fix, _result(was), _result(now), ("gave",))
         inherited = {each.path[1:] for each in taken}
         yield from (each for each in arguments("left") if each.path[1:] not in inherited)
+        yield from _lost_traces(fix, was.get("traces", {}), now.get("traces", {}))
+
+
+def _lost_traces(fix: Fix, was: dict[str, list[Any]], now: dict[str, list[Any]]) -> Iterator[Difference]:
+    """What the old code put into a list or dict of the library, and the new code does not put into its namesake."""
+    for name in sorted(was.keys() & now.keys()):
+        if was[name] and not now[name]:
+            yield Difference(("traces", name), was[name][0], now[name])
+            continue
+        present = list(scalars_in(now[name]))
+        for value in scalars_in(was[name]):
+            if value in present:
+                present.remove(value)
+            elif not _may_be_restated(fix, value, present):
+                yield Difference(("traces", name, repr(value)), value, now[name])
+
+
+def _may_be_restated(fix: Fix, value: str | float, present: list[str | float]) -> bool:
+    """A release may reword and rescale. Of texts, only a label that it still has must stay."""
+    if isinstance(value, str):
+        return not (fix.old_release.quotes(value) and fix.new_release.quotes(value))
+    scaled = [value * factor**power for factor in FACTORS for power in (-1, 1)]
+    return any(
+        str(value) in each if isinstance(each, str) else any(math.isclose(each, number) for number in scaled)
+        for each in present
+    )
 
 
 def _result(outcome: dict[str, Any]) -> Any:
@@ -109,14 +112,14 @@ def _result(outcome: dict[str, Any]) -> Any:
 
 
 def _compare(fix: Fix, was: Any, now: Any, path: Path) -> Iterator[Difference]:
-    if _is_object(was) or _is_object(now):
+    if is_object(was) or is_object(now):
         is_lost = now is None or (isinstance(was, str | int | float) and len(path) == 1)
         if (is_lost and path[0] == "gave") or (_class_of(now) == "coroutine" != _class_of(was)):
             yield Difference(path, was, now)
         is_foreign = _is_library_object(was) or _is_library_object(now)
         # A library may reshape its objects. What it shows of them under the same name should still agree.
-        for name in sorted(_parts(was).keys() & _parts(now).keys()) if path[0] == "gave" or not is_foreign else ():
-            values = _parts(was)[name], _parts(now)[name]
+        for name in sorted(parts_of(was).keys() & parts_of(now).keys()) if path[0] == "gave" or not is_foreign else ():
+            values = parts_of(was)[name], parts_of(now)[name]
             is_plain = all(isinstance(each, str | int | float) for each in values) and not name.startswith("_")
             if not is_foreign or (is_plain and type(values[0]) is type(values[1]) and "version" not in name):
                 yield from _compare(fix, *values, (*path, f".{name}"))
@@ -124,14 +127,14 @@ def _compare(fix: Fix, was: Any, now: Any, path: Path) -> Iterator[Difference]:
         for index, pair in enumerate(zip(was, now, strict=True)):
             yield from _compare(fix, *pair, (*path, f"[{index}]"))
     elif isinstance(was, dict) and isinstance(now, dict) and "items" in was and "items" in now:
-        before, after = _parts(was), _parts(now)
+        before, after = parts_of(was), parts_of(now)
         for key in sorted(before.keys() & after.keys()):
             yield from _compare(fix, before[key], after[key], (*path, f"[{key!r}]"))
         gone = [key for key in before if key not in after and not fix.is_retired(key)]
         came = [key for key in after if key not in before and not fix.is_introduced(key)]
         if gone or (came and len(after) > len(before)):
             yield Difference(path, was, now)
-    elif was != now:
+    elif not are_equal(was, now) and not fix.only_names_releases(was, now):
         yield Difference(path, was, now)
 
 
@@ -139,49 +142,28 @@ def _is_other_error(fix: Fix, was: list[str], now: list[str]) -> bool:
     return was[0] != now[0] and not (fix.old_release.holds(was[1]) or fix.new_release.holds(now[1]))
 
 
-def _is_object(value: Any) -> bool:
-    return isinstance(value, dict) and "object" in value
-
-
 def _class_of(value: Any) -> str:
-    return str(value["object"]) if _is_object(value) else ""
+    return str(value["object"]) if is_object(value) else ""
 
 
 def _is_library_object(value: Any) -> bool:
-    return _is_object(value) and str(value.get("origin")).startswith("/venv/")
+    return is_object(value) and str(value.get("origin")).startswith("/venv/")
 
 
 def _is_object_field(difference: Difference) -> bool:
     return any(part.startswith(".") for part in difference.path)
 
 
-def _parts(value: Any) -> dict[str, Any]:
-    parts = value.get("items", value.get("fields")) if isinstance(value, dict) else None
-    return parts if isinstance(parts, dict) else {}
-
-
-def _described(function: str, test: str, change: Difference) -> str:
-    where = f"In `{test}`" if "::" in test else "On import"
-    if change.path[0] == "raised":
+def _described(change: Difference) -> str:
+    moment, part = change.path[0], "".join(change.path[1:])
+    if moment == "raised":
         was, now = (f"`{each[0]}`" if each else "nothing" for each in (change.before, change.after))
-        return f"{where}, `{function}` raises {now} where it raised {was}."
-    part = "".join(change.path[1:])
-    was, now = _shown(change.before), _shown(change.after)
-    if change.path[0] == "took":
-        return f"{where}, `{function}` gets `{now}` for `{part}` where it got `{was}`."
-    if change.path[0] == "left":
-        return f"{where}, `{function}` leaves `{part}` as `{now}` where it left `{was}`."
-    return f"{where}, `{function}` gives `{now}`{f' at `{part}`' if part else ''} where it gave `{was}`."
-
-
-def _shown(value: Any) -> str:
-    def text(each: Any) -> str:
-        if isinstance(each, list):
-            return f"[{', '.join(map(text, each))}]"
-        if not isinstance(each, dict):
-            return repr(each)
-        items = ", ".join(f"{key!r}: {text(part)}" for key, part in _parts(each).items())
-        return f"<{each['object']}>" if _is_object(each) else str(each.get("text", f"{{{items}}}"))
-
-    whole = text(value).replace("`", "'")
-    return whole if len(whole) <= 60 else f"{whole[:57]}..."
+        return f"raises {now} where it raised {was}"
+    was, now = shown(change.before), shown(change.after)
+    if moment == "traces":
+        return f"no longer puts `{was}` into the library's `{change.path[1]}`"
+    if moment == "took":
+        return f"gets `{now}` for `{part}` where it got `{was}`"
+    if moment == "left":
+        return f"leaves `{part}` as `{now}` where it left `{was}`"
+    return f"gives `{now}`{f' at `{part}`' if part else ''} where it gave `{was}`"

@@ -15,8 +15,9 @@ from worker.testing import Suite
 from worker.testing.results import SUBTEST
 
 SOURCE = (Path(__file__).parent / "inside/observer.py").read_bytes()
-Kind = Literal["steps", "values", "calls", "functions"]
-Event = Literal["ran", "value", "entered", "call", "outcome"]
+Kind = Literal["steps", "values", "results", "calls", "functions"]
+Event = Literal["ran", "value", "result", "entered", "call", "outcome"]
+Results = dict[str, list[Any]]  # the first few values of an expression, by test
 
 
 class Observation:
@@ -30,6 +31,7 @@ class Observation:
         self._events: dict[tuple[str, str], dict[str, list[Any]]] = {}
         self._observed: dict[str, list[str]] = {}
         self.passed: set[str] = set()
+        self.stores: list[tuple[str, str]] = []  # lists and dicts of the library to look into, as module and name
 
     def want(self, kind: Kind, module: Module, node: ast.AST) -> None:
         if module.path not in self._wanted:
@@ -41,7 +43,8 @@ class Observation:
         if not self._wanted:
             return
         wanted = {path: {kind: sorted(keys) for kind, keys in kinds.items()} for path, kinds in self._wanted.items()}
-        start = f"\nstart({json.dumps(wanted, sort_keys=True, ensure_ascii=False)})\n".encode(errors="replace")
+        arguments = json.dumps([wanted, self.stores], sort_keys=True, ensure_ascii=False)
+        start = f"\nstart(*{arguments})\n".encode(errors="replace")
         report = self._suite.observe(self._install, SOURCE + start, only=only, again=again)
         self._observed, self.passed = report.observed, {test for test in report.passed if SUBTEST not in test}
         self.keep(self.passed)
@@ -60,7 +63,7 @@ class Observation:
     def repeated(self, only: Collection[str] | None) -> "Observation":
         """The same nodes in a second, independent run."""
         second = Observation(self._suite, self._install)
-        second._wanted, second._keys = self._wanted, self._keys
+        second._wanted, second._keys, second.stores = self._wanted, self._keys, self.stores
         second.run(only, again=True)
         return second
 
@@ -69,6 +72,9 @@ class Observation:
 
     def seen(self, event: Event, node: ast.AST) -> list[Any]:
         return [details for every in self.by_test(event, node).values() for details in every]
+
+    def results(self, node: ast.AST) -> Results:
+        return {test: [each.get("is") for each in every] for test, every in self.by_test("result", node).items()}
 
     def witnesses(self) -> list[str]:
         """The passing tests in which something was seen, and one for each file in whose import something was."""

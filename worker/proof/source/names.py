@@ -28,6 +28,7 @@ UNSAFE = re.compile(
     r"un(safe|verified|checked|validated|escaped)|insecure|trusted|lenient|lax|loose|lossy|noop|dummy|fake|stub|dry"
     r"|(dangerous|quiet|silent)(ly)?"
 )
+SHIM = re.compile(r"compat(ibility)?|legacy|deprecated|shims?")
 ANTONYMS = """
     min/max first/last start/stop start/end start/finish begin/end begin/finish before/after pre/post open/close
     enter/exit setup/teardown startup/shutdown connect/disconnect add/remove create/delete read/write get/set load/dump
@@ -46,14 +47,21 @@ def plain(name: str) -> str:
     return "".join(tokens(name)) if re.fullmatch(r"[\w-]*[A-Za-z][\w-]*", name, re.ASCII) else name
 
 
+def shared_tokens(one: str, other: str) -> list[str]:
+    """The words of one name that the other has too, in full or cut short."""
+
+    def are_same(a: str, b: str) -> bool:
+        return a == b or (min(len(a), len(b)) > 2 and (a.startswith(b) or b.startswith(a)))
+
+    return [word for word in tokens(one) if any(are_same(word, each) for each in tokens(other))]
+
+
 def likeness(one: str, other: str) -> float:
     """From 0 to 1, by their words or else by their letters."""
     first, second = tokens(one), tokens(other)
     if not first or not second:
         return 0
-    shared = sum(
-        any(a == b or (min(len(a), len(b)) > 2 and (a.startswith(b) or b.startswith(a))) for b in second) for a in first
-    )
+    shared = len(shared_tokens(one, other))
     letters = SequenceMatcher(None, plain(one), plain(other)).ratio()
     by_words = 0.5 + shared / (len(first) + len(second)) if shared else 0
     return max(by_words, letters if letters > 0.8 else letters / 2)
@@ -91,6 +99,11 @@ def is_antonym(one: str, other: str) -> bool:
 
 def is_private(name: str) -> bool:
     return name.startswith("_") and not name.endswith("__")
+
+
+def is_shim(name: str) -> bool:
+    """Whether a module's name says that it keeps an old interface alive."""
+    return any(map(SHIM.fullmatch, tokens(name)))
 
 
 def is_unsafe(name: str) -> bool:

@@ -4,6 +4,7 @@ import re
 from functools import cache, cached_property, lru_cache
 
 from worker.install.package import Package
+from worker.proof.source.names import is_shim
 
 MAX_SOURCE_BYTES = 100 << 20
 MAX_MENTIONS = 400
@@ -11,6 +12,8 @@ MIN_BODY_BYTES = 16
 DEFINED = re.compile(
     rb"""^\s*(?:async def|def|class) (\w+)|^\s*(?:self\.)?(\w+) *(?::[^=\n]*$|(?::[^=\n]*)?= )|["'](\w+)["']:""", re.M
 )
+TEXTS = re.compile(rb"""(?s)"{3}.*?"{3}|'{3}.*?'{3}|#[^\n]*|"[^"\n]*"|'[^'\n]*'""")
+STORE = re.compile(rb"\n([A-Za-z]\w*)(?::[^=\n]*)? = (?:\[\]|\{\})(?=\s)")
 SIGNATURE = re.compile(rb"def \w+(\(.{0,8000}?\))\s*(?:->|:\s)", re.S)
 
 
@@ -26,6 +29,7 @@ class Release:
         self._packages = packages
         self._known: dict[str, bool] = {}
         self._mentions = cache(self._find)
+        self.uses = cache(self._uses)
 
     def __contains__(self, word: str) -> bool:
         if word not in self._known:
@@ -47,6 +51,21 @@ class Release:
                 files[path] = file.read_bytes()
                 size += len(files[path])
         return files
+
+    @cached_property
+    def stores(self) -> list[tuple[str, str]]:
+        """The module and name of each public list and dict that starts empty."""
+        modules = {
+            path.removesuffix(".py").removesuffix("/__init__"): path for path in self.files if path.endswith(".py")
+        }
+        return [
+            (module.replace("/", "."), name.decode())
+            for module, path in modules.items()
+            for name in STORE.findall(b"\n" + self.files[path])
+        ]
+
+    def quotes(self, text: str) -> bool:
+        return any(f"{mark}{text}{mark}".encode(errors="replace") in self._source for mark in "\"'")
 
     def may_offer(self, dotted: str) -> bool:
         """False where the module that a name is taken from is gone, or does not mention it."""
@@ -84,10 +103,13 @@ class Release:
                 texts.append((decorators + self._source[start : body.end() if body else stop]).decode(errors="replace"))
         return texts
 
+    def has_subclass(self, name: str) -> bool:
+        return any(re.match(rf"\s*class \w+\(.*\b{re.escape(name)}\b", line) for line in self.lines_with(name))
+
     def constant(self, word: str) -> str:
         """The source of what it assigns to this name, if it does so in one way only."""
         assignments = (
-            re.fullmatch(rf"\s*{re.escape(word)}\s*(?::[^=]*)?= (.+?)\s*(?: #.*)?", line)
+            re.fullmatch(rf"\s*(?:\w+ = )*{re.escape(word)}\s*(?::[^=]*)?= (?:\w+ = )*(.+?)\s*(?: #.*)?", line)
             for line in self.lines_with(word)
         )
         values = {match[1] for match in assignments if match and not match[1].endswith(word)}
@@ -104,8 +126,11 @@ class Release:
         return any(re.search(rf"(?<!\w){re.escape(new)}(?!\w)", text) for text in (*prose, *bodies))
 
     def twins(self, definition: str) -> set[tuple[str, str]]:
-        """The file and name of each function that has the same body as this one."""
+        """The file and name of each function that has the same body as this one, or else the same docstring."""
         body = definition.partition(":\n")[2].strip().encode()
+        return self._starting_with(body) or self._starting_with(b"".join(re.findall(rb'^""".*"""', body)))
+
+    def _starting_with(self, body: bytes) -> set[tuple[str, str]]:
         if len(body) <= MIN_BODY_BYTES:
             return set()
         twin = re.compile(rb"def (\w+)\([^\n]*:\n\s*" + re.escape(body) + rb"$", re.M)
@@ -138,6 +163,16 @@ class Release:
     def source_of(self, file: str) -> bytes:
         return self.files[file.partition("/site-packages/")[2]] if self.holds(file) else b""
 
+    def _uses(self, word: str) -> bool:
+        """Whether it is a name or a key in the code, and not just in prose or in a compatibility layer."""
+        name = _pattern(word)
+        for path, source in self.files.items() if word in self else ():
+            if name.search(source) and not any(map(is_shim, path.split("/")[1:])):
+                code = source if path.endswith(".so") else TEXTS.sub(_without_prose, source)
+                if name.search(code):
+                    return True
+        return False
+
     def _module(self, stem: str) -> bytes:
         return self.files.get(f"{stem}.py") or self.files.get(f"{stem}/__init__.py") or b""
 
@@ -159,6 +194,11 @@ class Release:
     @cached_property
     def _python_bytes(self) -> int:
         return sum(len(source) + 1 for path, source in self.files.items() if not path.endswith(".so"))
+
+
+def _without_prose(text: re.Match[bytes]) -> bytes:
+    """A string with a space in it is a sentence. One without may be a key."""
+    return b"" if b" " in text[0] else text[0]
 
 
 def _pattern(word: str) -> re.Pattern[bytes]:

@@ -1,6 +1,7 @@
 """Which statements went, came and stayed, in each function, class and module of a changed file."""
 
 import ast
+from bisect import insort
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
@@ -64,4 +65,17 @@ def _compared(path: str, old: Scope | None, new: Scope | None) -> Revision:
         else:
             revision.removed += before[start:stop]
             revision.added += after[new_start:new_stop]
+    # What a call raises may have changed under an edited handler, so the call counts as edited too.
+    edited = {step.node for step in (*revision.removed, *revision.added)}
+    for pair in [pair for pair in revision.kept if any(_is_guarded_by(step, edited) for step in pair)]:
+        revision.kept.remove(pair)
+        insort(revision.removed, pair[0], key=before.index)
+        insort(revision.added, pair[1], key=after.index)
     return revision
+
+
+def _is_guarded_by(step: Step, handlers: set[ast.AST]) -> bool:
+    match step.parent(step.node):
+        case ast.Try([ast.Assign() | ast.Return() | ast.Expr() as only], [handler]):
+            return only is step.node and handler in handlers and bool(step.calls)
+    return False

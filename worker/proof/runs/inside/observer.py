@@ -22,7 +22,9 @@ from typing import Any, Callable, Dict, List, Optional, Set, Tuple
 
 NAME = "_greenbump_"
 SAMPLES = 12  # of one call or function in one test
+RESULTS = 4  # of one expression in one test
 ITEMS = 25
+KINDS = ("steps", "values", "results", "calls", "functions")
 MOCK = "<mock>"
 PRINTABLE = ("datetime", "decimal", "fractions", "pathlib", "uuid")
 _compile, _dumps = compile, json.JSONEncoder().encode
@@ -31,6 +33,8 @@ _events: List[str] = []
 _counts: "Counter[Tuple[str, str]]" = Counter()
 _callees: Dict[str, Any] = {}
 _awaited: Dict[Any, Set[str]] = {}
+_stores: List[List[str]] = []
+_watches: "List[Watch]" = []
 
 
 def keys_of(path: str, tree: ast.AST) -> Dict[ast.AST, str]:
@@ -47,8 +51,8 @@ def keys_of(path: str, tree: ast.AST) -> Dict[ast.AST, str]:
     return keys
 
 
-def start(wanted: Dict[str, Dict[str, List[str]]]) -> None:
-    """`wanted` gives, by file, the keys of its `steps`, `values`, `calls` and `functions`."""
+def start(wanted: Dict[str, Dict[str, List[str]]], stores: List[List[str]]) -> None:
+    """`wanted` gives the keys of each kind, by file. `stores` are the library's lists and dicts, as module and name."""
 
     def compile_observed(source: Any, filename: Any, mode: str, flags: int = 0, *rest: Any, **options: Any) -> Any:
         path = os.path.realpath(filename)[len("/src/") :] if isinstance(filename, (str, os.PathLike)) else ""
@@ -60,6 +64,7 @@ def start(wanted: Dict[str, Dict[str, List[str]]]) -> None:
                 source = ast.fix_missing_locations(Rewriter(keys_of(path, tree), wanted[path]).visit(tree))
         return _compile(source, filename, mode, flags, *rest, **options)
 
+    _stores.extend(stores)
     sys.dont_write_bytecode = True
     vars(builtins).update({NAME: sys.modules[__name__], "compile": compile_observed})
 
@@ -74,7 +79,7 @@ def drain() -> List[str]:
 class Rewriter(ast.NodeTransformer):
     def __init__(self, keys: Dict[ast.AST, str], wanted: Dict[str, List[str]]) -> None:
         self.keys = keys
-        self.wanted = {kind: set(wanted.get(kind, ())) for kind in ("steps", "values", "calls", "functions")}
+        self.wanted = {kind: set(wanted.get(kind, ())) for kind in KINDS}
         self.watching = False
 
     def visit(self, node: Any) -> Any:
@@ -92,8 +97,9 @@ class Rewriter(ast.NodeTransformer):
             node.args = [ast.Starred(_call(NAME, "positional", ast.Constant(key), *node.args), ast.Load())]
             keywords = _call(NAME, "keywords", ast.Constant(key))
             keywords.keywords, node.keywords = node.keywords, [ast.keyword(None, keywords)]
-        if key in self.wanted["values"]:
-            return ast.copy_location(_call(NAME, "value", ast.Constant(key), node), node)
+        for kind, recorder in (("results", "result"), ("values", "value")):
+            if key in self.wanted[kind]:
+                node = ast.copy_location(_call(NAME, recorder, ast.Constant(key), node), node)
         return self._marked(node, key) if key in self.wanted["steps"] else node
 
     def _marked(self, node: Any, key: str) -> Any:
@@ -147,6 +153,13 @@ def value(key: str, result: Any) -> Any:
     return result
 
 
+def result(key: str, thing: Any) -> Any:
+    _record("result", key, RESULTS, lambda: {"is": summary(thing)})
+    if key in _callees and not issubclass(type(_callees[key][0]), type):
+        _follow(thing, is_new=True)
+    return thing
+
+
 def _on_call(frame: Any, event: str, argument: object) -> None:
     """On only while a library function that was handed around has yet to be called."""
     if event == "call":
@@ -158,6 +171,8 @@ def _on_call(frame: Any, event: str, argument: object) -> None:
 
 def callee(key: str, function: Any) -> Any:
     _callees[key] = function, ()
+    if type(function) is types.MethodType:
+        _follow(function.__self__, is_new=False)
     return function
 
 
@@ -192,7 +207,7 @@ def _described(function: Any, arguments: Tuple[Any, ...], named: Dict[str, Any])
 
 
 class Watch:
-    """What one call of a function took, gave and left in its arguments."""
+    """What one call of a function took, gave, and left in its arguments and in the library's lists and dicts."""
 
     def __init__(self, key: str, /, **arguments: Any) -> None:
         self.key = key
@@ -200,9 +215,27 @@ class Watch:
         self.is_sample = _counts["outcome", key] < SAMPLES
         self.took = summary(arguments) if self.is_sample else None
         self.gave: List[Any] = []
+        self.sizes: Dict[Tuple[int, str], Tuple[Dict[str, Any], int]] = {}
 
     def __enter__(self) -> "Watch":
+        if self.is_sample:
+            _watches.append(self)
+            for module, name in _stores:
+                self.follow(getattr(sys.modules.get(module), "__dict__", {}), name, is_new=False)
         return self
+
+    def follow(self, fields: Dict[str, Any], name: str, is_new: bool) -> None:
+        if type(fields.get(name)) in (list, tuple, dict) and not name.startswith("_") and len(self.sizes) < ITEMS**2:
+            self.sizes.setdefault((id(fields), name), (fields, 0 if is_new else len(fields[name])))
+
+    def traces(self) -> Dict[str, List[Any]]:
+        """The entries that each list and dict gained, by its name."""
+        traces: Dict[str, List[Any]] = {}
+        for (_, name), (fields, size) in self.sizes.items():
+            store = fields.get(name) or ()
+            entries = itertools.islice(store.items() if type(store) is dict else store, size, size + ITEMS)
+            traces.setdefault(name, []).extend(summary(each, 3) for each in entries)
+        return traces
 
     def gives(self, result: Any) -> Any:
         if self.is_sample and len(self.gave) < ITEMS:
@@ -212,10 +245,21 @@ class Watch:
     def __exit__(self, kind: Optional[type], error: object, traceback: object) -> None:
         def outcome() -> Dict[str, Any]:
             raised = [kind.__name__, origin(kind)] if kind and kind is not GeneratorExit else None
-            return {"took": self.took, "gave": self.gave, "raised": raised, "left": summary(self.arguments)}
+            left, traces = summary(self.arguments), self.traces()
+            return {"took": self.took, "gave": self.gave, "raised": raised, "left": left, "traces": traces}
 
         if self.is_sample:
+            _watches.remove(self)
             _record("outcome", self.key, SAMPLES, outcome)
+
+
+def _follow(thing: Any, is_new: bool) -> None:
+    """Has the running functions look at what happens to an object of a dependency."""
+    with suppress(Exception):
+        if _watches and origin(type(thing)).startswith("/venv/"):
+            fields = object.__getattribute__(thing, "__dict__")
+            for watch, name in itertools.product(_watches, fields):
+                watch.follow(fields, name, is_new)
 
 
 def _function_in(thing: Any) -> Optional[types.FunctionType]:
