@@ -52,6 +52,24 @@ FILES = {
         say("hello", model="m")
         say("hello", heat=1)  # broken
     """,
+    "coroutines.py": """
+        import asyncio
+        import acme
+
+        async def run():
+            acme.wait()  # broken
+            acme.wait().body  # broken
+            await acme.hurry()  # broken
+            await acme.defer()  # notice
+            asyncio.create_task(acme.wait())
+    """,
+    "patched_by_keyword.py": """
+        from unittest import mock
+
+        mock.patch(target="acme.gone")  # broken
+        mock.patch.multiple("acme", kept=None, autospec=True)
+        mock.patch.multiple("acme", gone=None)  # broken
+    """,
     "star.py": """
         from acme import *
 

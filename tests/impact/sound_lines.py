@@ -1,6 +1,21 @@
 """Files that work on both releases. A line that deserves a notice says so."""
 
 FILES = {
+    "matched.py": """
+        import acme
+
+        match acme.__version__.split(".")[0]:
+            case "1":
+                acme.gone()  # notice
+    """,
+    "own_attribute.py": """
+        import acme
+
+        def remember():
+            client = acme.Client()
+            client.history = []
+            return client.history  # notice
+    """,
     "deprecated.py": """
         import acme
 

@@ -72,8 +72,8 @@ def signature_of(target: Any) -> inspect.Signature | None:
         return None
 
 
-def examine(target: Any, positional: int, keywords: list[str], complete: bool) -> dict[str, Any]:
-    """`complete` says that the call passes nothing besides these arguments."""
+def examine(target: Any, positional: int, keywords: list[str], complete: bool, result: str) -> dict[str, Any]:
+    """`complete` says that the call passes nothing besides these arguments, `result` how it treats what comes back."""
     signature = signature_of(target)
     parameters = list(signature.parameters.values()) if signature else []
     named = {each.name for each in parameters if each.kind in NAMED}
@@ -113,7 +113,24 @@ def examine(target: Any, positional: int, keywords: list[str], complete: bool) -
             at_fault = next(iter(doubled or (lacking if valid == positional else [])), "")
             answer["problems"].append({"kind": "arguments", "keyword": at_fault, "error": trial.error})
         answer["warning"] = answer.get("warning") or trial.warning
+    if not answer["problems"] and (error := _awaiting_error(target, result)):
+        answer["problems"].append({"kind": "raises", "error": error})
     return answer
+
+
+def _awaiting_error(target: Any, result: str) -> str:
+    """Annotations are not trusted, since one method often serves a library's plain and its asynchronous client."""
+    function = getattr(target, "__func__", target)
+    if type(function) is not types.FunctionType:
+        return ""
+    if inspect.iscoroutinefunction(function):
+        return f"RuntimeWarning: coroutine {function.__qualname__!r} was never awaited" if result == "plain" else ""
+    if result != "awaited" or hasattr(function, "__wrapped__") or not (body := body_of(function)):
+        return ""
+    is_stub = all(isinstance(each, ast.Pass) or isinstance(getattr(each, "value", None), ast.Constant) for each in body)
+    ends = (ast.Return, ast.Raise, ast.Yield, ast.YieldFrom)
+    gives_something = any(isinstance(node, ends) for statement in body for node in ast.walk(statement))
+    return "" if is_stub or gives_something else "TypeError: object NoneType can't be used in 'await' expression"
 
 
 def _constructor(cls: type) -> Any:

@@ -11,6 +11,7 @@ from worker.impact.parsing import project_of
 from worker.impact.probe import Problem
 from worker.impact.selection import Selection
 from worker.impact.source.flow import Flow
+from worker.impact.source.modules import spelling
 from worker.impact.source.uses import Question, Use, Uses
 from worker.impact.source.values import Ref, refs
 from worker.trees import Tree
@@ -39,10 +40,12 @@ class Baseline:
 
     def supplies(self, use: Use, ref: Ref) -> bool:
         """Whether the repository itself sets the attribute in time. What a test sets does nothing for other code."""
-        for store in self._stores.get(ref, ()):
+        for store in self._stores.get(ref.steps[-1:], ()):
             scope = store.module.scope(store.node)
+            is_beside = scope is use.module.scope(use.node)
+            if ref not in store.values and not (is_beside and spelling(store.node) == spelling(use.node) != ""):
+                continue
             if store.module.path == use.module.path:
-                is_beside = scope is use.module.scope(use.node)
                 if not is_beside or store.module.position(store.node)[0] < use.module.position(use.node)[0]:
                     return True
             elif ref.dotted and scope is store.module.tree and (_is_test(use) or not _is_test(store)):
@@ -63,13 +66,13 @@ class Baseline:
         return Uses(Flow(project_of(old, libraries, paths), paths), libraries.tops)
 
     @cached_property
-    def _stores(self) -> dict[Ref, list[Use]]:
-        """Only those that the base has too, so that no patch can put a removed name back."""
+    def _stores(self) -> dict[tuple[str, ...], list[Use]]:
+        """By the name that they set. Only those that the base has too, so that no patch can put a name back."""
         stores = defaultdict(list)
         for use in self._uses:
             for ref in refs(use.values) if use.form == "store" else ():
                 if not self._libraries.edited or _stored(use, ref) in self._facts:
-                    stores[ref].append(use)
+                    stores[ref.steps[-1:]].append(use)
         return stores
 
 

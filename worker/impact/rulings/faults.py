@@ -192,6 +192,8 @@ class Rulings:
         elif problem.kind == "attribute" and (now.symbol.startswith("builtins.") or question.ref.steps[-1] == ITEM):
             says = "This value is of another type with {release}: {error}"
             symbol = question.ref.spelled if symbol.startswith("builtins.") else symbol
+        elif error.endswith("was never awaited"):
+            says = "`{symbol}` is a coroutine function in {release}, so it does nothing unless it is awaited."
         elif problem.error == UNREAD:
             says = "`{symbol}` no longer reads `{keyword}` in {release}."
         elif problem.kind == "deprecated" and problem.keyword:

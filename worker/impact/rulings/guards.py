@@ -155,6 +155,9 @@ def _conditions(module: Module, parent: ast.AST, child: ast.AST) -> Iterator[tup
         yield parent.test, child in parent.body
     elif isinstance(parent, ast.IfExp) and child is not parent.test:
         yield parent.test, child is parent.body
+    elif isinstance(parent, ast.Match) and isinstance(child, ast.match_case):
+        if isinstance(child.pattern, ast.MatchValue):
+            yield ast.Compare(parent.subject, [ast.Eq()], [child.pattern.value]), True
     elif isinstance(parent, ast.BoolOp) and isinstance(child, ast.expr):
         yield from ((each, isinstance(parent.op, ast.And)) for each in parent.values[: parent.values.index(child)])
     for statement in module.block(child):

@@ -12,7 +12,7 @@ EVERYTHING = "*"
 TO_LINE_END = r"(?:\\\r?\n|[^\n#])*"
 FROM_IMPORT = re.compile(rf"\bfrom[ \t]+([\w.]+)[ \t\\\r\n]*\bimport[ \t]*(\((?:#.*|[^)#])*|{TO_LINE_END})")
 MODULE_IMPORT = re.compile(
-    rf"""import[ \t]({TO_LINE_END})|(?:patch|attr|import_module|importorskip)\(\s*["']([\w.]+)"""
+    rf"""import[ \t]({TO_LINE_END})|(?:patch|multiple|attr|import_module|importorskip)\(\s*(?:target=)?["']([\w.]+)"""
 )
 IMPORTED_NAME = re.compile(r"#.*|(\w+|\*)(?:[\s\\]+as[\s\\]+(\w+))?")
 QUOTED_NAME = re.compile(r"""["']\w+["']""")

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from types import CoroutineType
 from typing import Literal, NamedTuple
 
 from worker.impact.source.flow import IMPORTERS, Flow
@@ -13,10 +14,14 @@ from worker.impact.source.values import ITEM, UNKNOWN, Class, Instance, Located,
 
 # import, read, call: as they say. store: an assignment to it. test: `hasattr` and the like, which cannot fail.
 Form = Literal["import", "read", "call", "store", "test"]
+# "awaited", or "plain" where the result is dropped or looked into as no coroutine could be. "" if we cannot tell.
+Result = Literal["awaited", "plain", ""]
 # They call their first argument with the rest.
 CALLERS = {Ref("functools", ("partial",)), Ref("asyncio", ("to_thread",))}
 ONLY_LOOKING = ("isinstance", "issubclass", "callable", "hasattr", "getattr", "wraps", "signature", "object")
-PATCHERS = ("patch", "object", "setattr", "delattr", "spy")
+PATCHERS = ("patch", "object", "multiple", "setattr", "delattr", "spy")
+PATCH_OPTIONS = ("target", "spec", "spec_set", "autospec", "new_callable")
+BY_NAME = {*PATCHERS, "getattr", "hasattr"}
 
 
 class Shape(NamedTuple):
@@ -25,6 +30,7 @@ class Shape(NamedTuple):
     positional: int
     keywords: tuple[str, ...]
     complete: bool = True
+    result: Result = ""
 
 
 class Question(NamedTuple):
@@ -93,7 +99,8 @@ class Uses:
         keys = self._keywords.at(module, call)
         starred = [isinstance(argument, ast.Starred) for argument in arguments]
         complete = keys.complete and not any(starred) and len(arguments) == len(call.args)
-        shape = Shape(starred.count(False), tuple(sorted(keys.origins)), complete)
+        result = _result(module.parents[call]) if len(arguments) == len(call.args) else ""
+        shape = Shape(starred.count(False), tuple(sorted(keys.origins)), complete, result)
         return Use(module, call, "call", callees, shape, keys.origins)
 
     def _attributes(self, module: Module) -> Iterator[Use]:
@@ -129,6 +136,9 @@ class Uses:
     def _calls(self, module: Module) -> Iterator[Use]:
         for call in module.nodes(ast.Call):
             yield from self._named_in_strings(module, call)
+            dotted = dotted_string(call.args[0]) if call.args else None
+            if dotted and self._flow.qualified(module, call.func) & IMPORTERS:
+                yield Use(module, call.args[0], "import", (self._flow.imported(module, dotted),))
             is_partial = call.args and not CALLERS.isdisjoint(self._flow.values(module, call.func))
             target, arguments = (call.args[0], call.args[1:]) if is_partial else (call.func, call.args)
             named = self._flow.values(module, target)
@@ -163,23 +173,36 @@ class Uses:
         return (callee if isinstance(callee, Ref) else None,)
 
     def _named_in_strings(self, module: Module, call: ast.Call) -> Iterator[Use]:
-        """`getattr`, `import_module`, and the targets of `mock.patch` and of pytest's `monkeypatch`."""
-        if not any(map(string, call.args[:2])):
+        """`getattr`, and the targets of `mock.patch` and of pytest's `monkeypatch`."""
+        flow, name = self._flow, last_name(call)
+        if name not in BY_NAME:
             return
-        flow, name, written = self._flow, last_name(call), spelling(call.func)
-        target = dotted_string(call.args[0])
-        if target and flow.qualified(module, call.func) & IMPORTERS:
-            yield Use(module, call.args[0], "import", (flow.imported(module, target),))
+        written = spelling(call.func)
+        arguments = call.args or [keyword.value for keyword in call.keywords if keyword.arg == "target"]
+        if not arguments or any(keyword.arg in ("create", "raising") for keyword in call.keywords):
+            return
+        first, *others = arguments
+        target = dotted_string(first)
         patches = name in PATCHERS and ("patch" in written or "mocker" in written)
-        if any(keyword.arg in ("create", "raising") for keyword in call.keywords):
-            return
-        if patches and target and "." in target:
+        if patches and name == "multiple":
+            holders = flow.named(module, target) if target else flow.values(module, first)
+            for keyword in call.keywords:
+                if keyword.arg and keyword.arg not in PATCH_OPTIONS:
+                    yield Use(module, keyword, "read", self._outside(holders, keyword.arg))
+        elif patches and target and "." in target:
             holder, *steps = target.split(".")
             for step in steps:
-                yield Use(module, call.args[0], "read", self._outside(flow.named(module, holder), step))
+                yield Use(module, first, "read", self._outside(flow.named(module, holder), step))
                 holder += f".{step}"
-        elif len(call.args) > 1 and (attribute := string(call.args[1]) or "").isidentifier():
+        elif others and (attribute := string(others[0]) or "").isidentifier():
             forms: dict[str, Form] = {"hasattr": "test", "setattr": "store"}
-            forms["getattr"] = "read" if len(call.args) == 2 else "test"
+            forms["getattr"] = "read" if len(others) == 1 else "test"
             if form := "read" if patches else forms.get(written):
-                yield Use(module, call.args[1], form, self._outside(flow.values(module, call.args[0]), attribute))
+                yield Use(module, others[0], form, self._outside(flow.values(module, first), attribute))
+
+
+def _result(user: ast.AST) -> Result:
+    if isinstance(user, ast.Await):
+        return "awaited"
+    is_looked_into = isinstance(user, ast.Attribute) and not hasattr(CoroutineType, user.attr)
+    return "plain" if is_looked_into or isinstance(user, ast.Expr | ast.Subscript) else ""
