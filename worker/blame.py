@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from packaging.requirements import Requirement
 
+from worker.impact.findings import Finding
 from worker.install import Install
 from worker.install.resolver import unmet
 from worker.job import Job
@@ -14,7 +15,7 @@ from worker.run import Blame
 GRACE_SECONDS = 10
 
 
-def find_culprits(job: Job, lost: list[str], with_broken_lines: Collection[str]) -> Blame:
+def find_culprits(job: Job, lost: list[str], broken: list[Finding]) -> Blame:
     """Halves the moved packages until one is left, then shows that the rest pass without it."""
     moved = [name for name, (_, new) in job.moved.items() if new]
     if len(moved) < 2:
@@ -36,7 +37,7 @@ def find_culprits(job: Job, lost: list[str], with_broken_lines: Collection[str])
         culprit = rest[bisect_left(prefixes, True, key=breaks)]
         culprits.append(culprit)
         rest = [name for name in rest if culprit not in _with_dependants(job, [name])]
-    culprits = sorted({*culprits, *(name for name in moved if name in with_broken_lines)})
+    culprits = sorted({*culprits, *(finding.package for finding in broken if finding.package in moved)})
     safe = [name for name in rest if not _with_dependants(job, [name]).intersection(culprits)]
     return Blame(culprits=culprits, safe=sorted(safe), runs=len(tried) - 2 if lost else 0)
 

@@ -4,23 +4,31 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import sandbox
 from config.engine import EngineSettings
 from worker import outcome
+from worker.ahead import ahead
 from worker.blame import find_culprits
 from worker.cache import Cache, prune
 from worker.impact import scan
 from worker.impact.findings import Finding
 from worker.job import Job, Options
 from worker.outcome import Outcome
-from worker.releases import newest_working
+from worker.releases import blame_releases
 from worker.replay import replayed_or
 from worker.run import CannotVerify, Notice, Run, Step, Verdict
 from worker.session import Session, Uninstallable
 from worker.trees import GitError, Store, Tree
 from worker.workspace import Change, UsageError, change_between, commit_id, workspace
+
+if TYPE_CHECKING:
+    from worker.proof.claims import Proof
+
+QUICK_REPAIR_SECONDS = 8
 
 
 def fix(repository: Path, base: str, head: str, options: Options) -> Run:
@@ -106,15 +114,23 @@ def _repair_and_prove(
     from worker.repair.playbooks.library import guidance_for
 
     job.guidance.update(guidance_for(job))
-    if offered is None:
-        from worker.repair.loop import repair
-
-        fixed, proof = repair(job)
-    else:
-        fixed, proof = offered, prove(job, offered)
-    if not unharmed:
-        _blame(job, lost, broken, search_releases=offered is None and proof.verdict == Verdict.BROKEN)
+    fixed, proof = (offered, prove(job, offered)) if offered else _repair(job, lost, broken)
+    if len(job.bumps) > 1 and not unharmed and not job.run.blame:
+        job.emit("impact", "Finding which package broke it")
+        job.run.blame = find_culprits(job, lost, broken)
     return outcome.proven(job, fixed, proof, instead=unharmed if proof.verdict == Verdict.VERIFIED else None)
+
+
+def _repair(job: Job, lost: list[str], broken: list[Finding]) -> tuple[Tree, "Proof"]:
+    """A repair that drags on will likely fail, so the search for a release that works then starts beside it."""
+    from worker.repair.loop import repair
+
+    with ahead(partial(blame_releases, job, lost, broken), after_seconds=QUICK_REPAIR_SECONDS) as blame:
+        fixed, proof = repair(job)
+        if proof.verdict == Verdict.BROKEN and not job.run.blame:
+            job.emit("impact", "Finding the newest release that works")
+            job.run.blame = blame()
+    return fixed, proof
 
 
 def _test_and_scan(job: Job) -> list[Finding]:
@@ -138,16 +154,6 @@ def _better_baseline(today: Job, findings: list[Finding], earlier: Job) -> tuple
     text = "No lock pins the environment and today's releases fail more tests, so we used those of the base's date."
     today.run.notices.append(Notice(text=text))
     return earlier, found
-
-
-def _blame(job: Job, lost: list[str], broken: list[Finding], search_releases: bool) -> None:
-    if len(job.bumps) < 2 and not search_releases:
-        return
-    job.emit("impact", "Finding which release broke it")
-    blame = find_culprits(job, lost, {finding.package for finding in broken})
-    if search_releases:
-        blame.newest_working = newest_working(job, lost, broken, blame.culprits)
-    job.run.blame = job.run.blame or blame
 
 
 def _patched(head: Tree, patch: bytes) -> Tree:

@@ -119,8 +119,8 @@ def test_a_new_document_needs_no_second_scan(job, monkeypatch):
 def test_findings_are_asked_again_of_a_release_without_the_checker(job, monkeypatch):
     findings = scan(job, job.new)
     monkeypatch.setattr(checker, "_run", None)
-    assert still_broken(job, job.new, findings)
-    assert not still_broken(job, job.old, findings)
+    assert still_broken(job, job.new, findings, job.new)
+    assert not still_broken(job, job.old, findings, job.new)
 
 
 def test_files_that_cannot_be_affected_start_no_sandbox(job, monkeypatch):

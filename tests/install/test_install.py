@@ -1,6 +1,7 @@
 import base64
 import functools
 import hashlib
+import json
 from contextlib import contextmanager
 from http.server import SimpleHTTPRequestHandler
 
@@ -10,6 +11,7 @@ from config.engine import EngineSettings
 from tests.kit import as_bytes, commit, git, requirements, sdist, wheel
 from tests.loopback import LoopbackServer
 from worker.install import Bench, Conflict, InstallError
+from worker.install.resolver import Choices
 from worker.recipe.model import Recipe
 from worker.workspace import workspace
 
@@ -171,3 +173,28 @@ def test_a_variant_moves_what_it_must_at_any_depth_and_nothing_else(install):
     old = install(wheels | requirements("top==1.0", "middle==1.0", "bottom==1.0", "aside==1.0"))
     variant = Bench(old.recipe, old.settings, "variants").variant(old, {"top": "2.0"})
     assert variant.packages == {"top": "2.0", "middle": "2.0", "bottom": "2.0", "aside": "1.0"}
+
+
+def test_as_of_a_date_the_release_that_is_built_is_that_dates_newest(tmp_path):
+    (tmp_path / "acme").mkdir()
+    files = []
+    for year, release in ((2020, buildable("acme", "1.0")), (2025, wheel("acme", "2.0", {"acme.py": ""}))):
+        [(path, content)] = release.items()
+        (tmp_path / path.replace("wheels/", "acme/")).write_bytes(content)
+        name = path.removeprefix("wheels/")
+        files.append({"filename": name, "url": name, "hashes": {}, "upload-time": f"{year}-01-01T00:00:00Z"})
+    page = {"meta": {"api-version": "1.1"}, "name": "acme", "versions": ["1.0", "2.0"], "files": files}
+    (tmp_path / "acme/index.html").write_text(json.dumps(page))
+
+    class Handler(SimpleHTTPRequestHandler):
+        extensions_map = {".html": "application/vnd.pypi.simple.v1+json"}
+
+    with (
+        LoopbackServer(functools.partial(Handler, directory=tmp_path)) as server,
+        workspace(EngineSettings(), None) as store,
+    ):
+        lines = f"--extra-index-url http://127.0.0.1:{server.server_port}\nacme"
+        tree = store.snapshot(tmp_path, []).with_changes({"requirements.txt": lines.encode()})
+        recipe = Recipe(".", "3.11", requirement_files=("requirements.txt",), runner="unittest")
+        bench = Bench(recipe, EngineSettings(http_hosts="127.0.0.1"), str(tmp_path))
+        assert bench.install(tree, Choices(as_of="2021-01-01T00:00:00+00:00")).packages == {"acme": "1.0"}

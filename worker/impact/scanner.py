@@ -36,8 +36,8 @@ def scan(job: Job, install: Install) -> list[Finding]:
     return [Finding(*row) for row in rows]
 
 
-def still_broken(job: Job, install: Install, findings: Iterable[Finding]) -> bool:
-    """Whether the files of these findings of the bump have a broken line on another release.
+def still_broken(job: Job, install: Install, findings: Iterable[Finding], seen_in: Install) -> bool:
+    """Whether the files of these findings, from a scan of `seen_in`, have a broken line on another release.
 
     Much cheaper than `scan`, but blind to other files, so only `scan` can say that a release works.
     """
@@ -48,7 +48,7 @@ def still_broken(job: Job, install: Install, findings: Iterable[Finding]) -> boo
         found = _Scan(job, install, memory, paths).findings(with_checker=with_checker)
         return {(each.path, each.line) for each in found if each.blocking}
 
-    return bool(broken(install, with_checker=not lines <= broken(job.new, with_checker=False)))
+    return bool(broken(install, with_checker=not lines <= broken(seen_in, with_checker=False)))
 
 
 class _Scan:

@@ -3,7 +3,7 @@
 import re
 import tempfile
 from collections.abc import Callable, Sequence
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
 
@@ -80,8 +80,8 @@ class Fetcher:
         immutable = "sha256" in fragment or re.search(r"@[0-9a-f]{40}$", parts.path)
         return self.store.package((address, None if immutable else date.today()), fill)
 
-    def releases(self, name: str) -> list[Version]:
-        """Final releases that suit this Python, oldest first."""
+    def releases(self, name: str, as_of: str | None = None) -> list[Version]:
+        """Final releases that suit this Python, oldest first. `as_of` leaves out later uploads."""
         if vendored := {a.release[1] for a in self.origins.vendored if a.release and a.release[0] == name}:
             return sorted(vendored)
 
@@ -89,9 +89,12 @@ class Fetcher:
             from worker.install.index import list_files, suits
 
             files = list_files(name, self.origins, self.store.settings)
+            if as_of:
+                files = [f for f in files if not f.upload_time or f.upload_time <= datetime.fromisoformat(as_of)]
             return " ".join({str(f.version) for f in files if suits(f, self.store.python) and not f.is_yanked})
 
-        listed = self.store.own.text("releases", (name, self.origins.addresses, self.store.python, date.today()), ask)
+        key = name, self.origins.addresses, self.store.python, as_of, date.today()
+        listed = self.store.own.text("releases", key, ask)
         return sorted({version for version in map(Version, listed.split()) if not version.is_prerelease})
 
     def sdist(self, name: str, version: str, hashes: Sequence[str] = ()) -> Path | None:

@@ -145,7 +145,8 @@ class Resolver:
         name = canonicalize_name(named[1] or named[2])
         asked = re.findall(rf"depends? on {re.escape(name)}([<>=!~]\S*\w)", said)[:1]
         asked += [str(item.specifier) for item in self.parse(lines) if canonicalize_name(item.name) == name]
-        allowed = list(SpecifierSet(",".join(filter(None, asked))).filter(self.fetcher.releases(name)))
+        releases = self.fetcher.releases(name, self.choices.as_of)
+        allowed = list(SpecifierSet(",".join(filter(None, asked))).filter(releases))
         return self.fetcher.release(name, str(allowed[-1])).wheel if allowed else None
 
 

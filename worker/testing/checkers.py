@@ -4,7 +4,6 @@ import posixpath
 import re
 import shlex
 from collections import Counter
-from threading import Event
 
 from worker.install import Install
 from worker.run import Log
@@ -22,11 +21,10 @@ VARIABLES = {
 }
 
 
-def run_checker(install: Install, command: str, give_up: Event | None = None) -> SuiteReport:
+def run_checker(install: Install, command: str) -> SuiteReport:
     events = Events()
     line = f"bash -ec {shlex.quote(command)}"
-    seconds = install.settings.test_seconds
-    result = run_recorded(install, [line], events, seconds=seconds, variables=VARIABLES, give_up=give_up)
+    result = run_recorded(install, [line], events, seconds=install.settings.test_seconds, variables=VARIABLES)
     ok = events.exit_code == 0
     whole = f"{CHECKER}{command}"
     log = Log(title="Checker", command=command, excerpt=result.tail())

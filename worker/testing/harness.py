@@ -4,9 +4,7 @@ import json
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import CancelledError
 from pathlib import Path
-from threading import Event
 
 import sandbox
 from worker.install import Install
@@ -28,12 +26,8 @@ def run_recorded(
     request: Mapping[str, object] | None = None,
     observer: bytes = b"",
     variables: Mapping[str, str] | None = None,
-    give_up: Event | None = None,
 ) -> sandbox.Result:
-    """The last line's exit status becomes `events.exit_code`. The recipe's JUnit file, if any, is `events.junit`.
-
-    Raises `CancelledError` once `give_up` is set.
-    """
+    """The last line's exit status becomes `events.exit_code`. The recipe's JUnit file, if any, is `events.junit`."""
     recipe = install.recipe
     script = [*lines, f"{RUN_FINISH} >>/out/report", 'cat -- "$0" >/out/junit']
     extras = {"/harness-request.json": json.dumps(request).encode(), "/harness/greenbump_observer.py": observer}
@@ -49,16 +43,14 @@ def run_recorded(
             writable={"/out/report": report, "/out/junit": junit},
             contents=HARNESS | extras,
             variables=variables,
-            watch=_watcher(report, hang_seconds, give_up),
+            watch=_watcher(report, hang_seconds),
         )
         events.read(_head(report), _head(junit))
     return result
 
 
-def _watcher(report: Path, hang_seconds: int | None, give_up: Event | None) -> Callable[[], str | None]:
+def _watcher(report: Path, hang_seconds: int | None) -> Callable[[], str | None]:
     def watch() -> str | None:
-        if give_up and give_up.is_set():
-            raise CancelledError
         status = report.stat()
         if status.st_size > MAX_REPORT_BYTES:
             return f"the report limit of {MAX_REPORT_BYTES >> 20} MB"

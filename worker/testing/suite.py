@@ -1,10 +1,11 @@
 """A project's tests and checkers, and which of them a change has lost."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from threading import Event
+from contextlib import AbstractContextManager
+from dataclasses import replace
 
+from worker.ahead import ahead
 from worker.cache import Cache
 from worker.install import Install
 from worker.testing.checkers import run_checker
@@ -61,17 +62,10 @@ class Suite:
         """
         return self._tests(install, None if only is None else sorted(only), observer, again)
 
-    @contextmanager
-    def checking_ahead(self) -> Iterator[None]:
-        """Starts the bump's checkers at once, since most bumps will need them. What is unfinished is given up."""
-        is_over = Event()
-        with ThreadPoolExecutor() as pool:
-            if self.new.recipe.checkers:
-                pool.submit(self._checked, self.new, self.new.recipe.checkers, is_over)
-            try:
-                yield
-            finally:
-                is_over.set()
+    def checking_ahead(self) -> AbstractContextManager[object]:
+        """Starts the bump's checkers at once, since most bumps will need them."""
+        commands = self.new.recipe.checkers
+        return ahead(lambda give_up: commands and self._checked(replace(self.new, give_up=give_up), commands))
 
     def baseline_of(self, report: SuiteReport) -> SuiteReport:
         """`before`, with the checkers that fail in `report`."""
@@ -150,9 +144,9 @@ class Suite:
 
         return self._memory.report(install, (only, observer, again), run)
 
-    def _checked(self, install: Install, commands: Sequence[str], give_up: Event | None = None) -> SuiteReport:
+    def _checked(self, install: Install, commands: Sequence[str]) -> SuiteReport:
         def check(command: str) -> SuiteReport:
-            return self._memory.report(install, command, lambda: run_checker(install, command, give_up))
+            return self._memory.report(install, command, lambda: run_checker(install, command))
 
         with ThreadPoolExecutor() as pool:
             return merged(list(pool.map(check, commands)))
