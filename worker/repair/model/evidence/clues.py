@@ -34,10 +34,12 @@ class Clues:
         return {test: failure for test, failure in rest if failure}
 
     @property
-    def test_functions(self) -> list[Function]:
-        """The examples' own. A long traceback may not show them, and a test that is gone has none."""
-        ids = () if self.unimportable else (test.partition("[")[0] for test in self.examples)
-        return [(path, name.replace("::", ".")) for path, _, name in (test.partition("::") for test in ids)]
+    def first_test(self) -> Function | None:
+        """A long traceback may not show it, and a test that is gone has none."""
+        if self.unimportable or not self.examples:
+            return None
+        path, _, name = next(iter(self.examples)).partition("[")[0].partition("::")
+        return path, name.replace("::", ".")
 
     @property
     def failures(self) -> list[Failure]:

@@ -75,11 +75,12 @@ class Selection:
             show.add_context(*place, BROKEN_ROOM)
         for place in (place for first in firsts for place in self._origins(*first)):
             show.add_statement(*place, BROKEN_ROOM)
-        for path, name in (each for clues in self._clues for each in clues.test_functions):
+        for path, name in filter(None, (clues.first_test for clues in self._clues)):
             if node := show.code(path).definitions.get(name):
                 show.add_context(path, node.lineno, BROKEN_ROOM)
-        for place in places:
-            show.add_context(*place, SUSPECTS_ROOM)
+        for path, line in places:
+            if not is_test_file(path):
+                show.add_context(path, line, SUSPECTS_ROOM)
         for path in (path for clues in self._clues for path in clues.unimportable):
             for node in self._hidden(path):
                 show.add(path, without_docstrings(node), node.lineno, HIDDEN_ROOM)
