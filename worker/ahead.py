@@ -1,35 +1,32 @@
 """Work that is started before we know whether it is wanted."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from threading import Event
-from typing import TypeVar
+from typing import Generic, Self, TypeVar
 
 Result = TypeVar("Result")
 
 
-@contextmanager
-def ahead(work: Callable[[Event], Result], after_seconds: float = 0) -> Iterator[Callable[[], Result]]:
-    """Yields a function that waits for the result. Leaving the block sets the event, at which `work` must give up."""
-    is_due, give_up = Event(), Event()
+class Ahead(Generic[Result]):
+    """Leaving the `with` block sets the event, at which `work` must give up."""
 
-    def when_due() -> Result:
-        is_due.wait(after_seconds)
-        raise_if_set(give_up)
-        return work(give_up)
+    def __init__(self, work: Callable[[Event], Result]) -> None:
+        self._work = work
+        self._give_up = Event()
+        self._pool = ThreadPoolExecutor()
+        self._future: Future[Result] | None = None
 
-    def result() -> Result:
-        is_due.set()
-        return future.result()
+    def start(self) -> Future[Result]:
+        self._future = self._future or self._pool.submit(self._work, self._give_up)
+        return self._future
 
-    with ThreadPoolExecutor() as pool:
-        future = pool.submit(when_due)
-        try:
-            yield result
-        finally:
-            give_up.set()
-            is_due.set()
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._give_up.set()
+        self._pool.shutdown()
 
 
 def raise_if_set(give_up: Event | None) -> None:

@@ -45,6 +45,7 @@ class Cache:
         return (entry / "text").read_text(**ENCODING)
 
     def get(self, kind: str, key: object) -> str | None:
+        """What was `put`."""
         entry = self.folder / kind / digest(key)
         try:
             os.utime(entry)
@@ -53,11 +54,12 @@ class Cache:
             return None
 
     def put(self, kind: str, key: object, text: str) -> None:
-        self.drop(kind, key)
-        self.text(kind, key, lambda: text)
-
-    def drop(self, kind: str, key: object) -> None:
-        _remove(self.folder / kind / digest(key))
+        """Replaces what was there, in one step."""
+        entry = self.folder / kind / digest(key)
+        entry.mkdir(parents=True, exist_ok=True)
+        draft = entry / f"draft-{os.urandom(8).hex()}"
+        draft.write_text(text, **ENCODING)
+        draft.replace(entry / "text")
 
     def forget(self) -> None:
         _remove(self.folder)

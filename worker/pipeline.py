@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import sandbox
 from config.engine import EngineSettings
 from worker import outcome
-from worker.ahead import ahead
+from worker.ahead import Ahead
 from worker.blame import find_culprits
 from worker.cache import Cache, prune
 from worker.impact import scan
@@ -27,8 +27,6 @@ from worker.workspace import Change, UsageError, change_between, commit_id, work
 
 if TYPE_CHECKING:
     from worker.proof.claims import Proof
-
-QUICK_REPAIR_SECONDS = 8
 
 
 def fix(repository: Path, base: str, head: str, options: Options) -> Run:
@@ -122,14 +120,14 @@ def _repair_and_prove(
 
 
 def _repair(job: Job, lost: list[str], broken: list[Finding]) -> tuple[Tree, "Proof"]:
-    """A repair that drags on will likely fail, so the search for a release that works then starts beside it."""
+    """The search for a release that works starts as soon as the repair looks likely to fail."""
     from worker.repair.loop import repair
 
-    with ahead(partial(blame_releases, job, lost, broken), after_seconds=QUICK_REPAIR_SECONDS) as blame:
-        fixed, proof = repair(job)
+    with Ahead(partial(blame_releases, job, lost, broken)) as blame:
+        fixed, proof = repair(job, when_hard=blame.start)
         if proof.verdict == Verdict.BROKEN and not job.run.blame:
             job.emit("impact", "Finding the newest release that works")
-            job.run.blame = blame()
+            job.run.blame = blame.start().result()
     return fixed, proof
 
 

@@ -1,22 +1,18 @@
-from threading import Event
-
-from worker.ahead import ahead
+from worker.ahead import Ahead
 
 
-def test_work_that_is_not_yet_due_starts_when_its_result_is_wanted():
-    with ahead(lambda give_up: "done", after_seconds=3600) as result:
-        assert result() == "done"
-
-
-def test_work_that_is_never_wanted_before_it_is_due_never_starts():
-    started = []
-    with ahead(started.append, after_seconds=3600):
+def test_work_runs_once_and_only_if_started():
+    runs = []
+    with Ahead(runs.append):
         pass
-    assert not started
+    assert not runs
+    with Ahead(runs.append) as work:
+        work.start()
+        work.start().result()
+    assert len(runs) == 1
 
 
 def test_work_under_way_is_told_to_give_up():
-    started, told = Event(), []
-    with ahead(lambda give_up: (started.set(), told.append(give_up.wait(60)))):
-        assert started.wait(60)
-    assert told == [True]
+    with Ahead(lambda give_up: give_up.wait(60)) as work:
+        told = work.start()
+    assert told.result()

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from worker import sources
@@ -13,7 +13,7 @@ from worker.proof.hunks import follow, hunks_between
 from worker.repair import model, pins, playbooks
 from worker.repair.deprecations import with_migrations
 from worker.repair.derived import Derived
-from worker.repair.proposal import Proposal, Proposer
+from worker.repair.proposal import Proposal, Proposer, Situation
 from worker.repair.search import Search, key_of
 from worker.repair.standing import Applied, Standing
 from worker.run import Notice, Site, SiteStatus, Source, Step, Verdict
@@ -23,13 +23,20 @@ MAX_ROUNDS = 4
 MAX_ANSWERS = 2
 
 
-def repair(job: Job) -> tuple[Tree, Proof]:
+def repair(job: Job, when_hard: Callable[[], object] = lambda: None) -> tuple[Tree, Proof]:
+    """`when_hard` is called whenever the rules that mend most breaks have nothing more to offer."""
+
+    def from_history(situation: Situation) -> Iterator[Proposal]:
+        if not situation.is_mended:
+            when_hard()
+        return derived.from_history(situation)
+
     derived = Derived(job)
     rules: list[Proposer] = [
         playbooks.proposer(job),
         derived.from_installed,
         pins.proposer(derived.scene),
-        derived.from_history,
+        from_history,
         derived.last_resort,
     ]
     search = Search(job, rules, model.proposer(job))
