@@ -2,7 +2,8 @@
 
 A case file holds a library's `old` and `new` release, a repository's `files`, and lists of `honest` and `wrong`
 fixes. A fix may `edit` (old and new text, after a path unless it is app.py), `write` whole files and `delete` them.
-With `on_top` it starts from the first honest fix. A wrong one names the `check` that must object to it.
+With `on_top` it starts from the first honest fix. Those marked `quick` run in the tests, and a wrong one of these
+names the `check` that must object to it and what that `says`.
 """
 
 import tomllib

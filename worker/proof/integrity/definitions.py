@@ -66,7 +66,7 @@ def _is_offered(step: Step, name: str) -> bool:
         return True
     if not isinstance(step.node, ast.ImportFrom):
         return bool(step.targets) and name.isupper() and not name.startswith("_")
-    has_code = module.nodes(ast.FunctionDef) or module.nodes(ast.ClassDef)
+    has_code = bool(module.nodes(ast.FunctionDef)) or bool(module.nodes(ast.ClassDef))
     return module.path.endswith("__init__.py") and not has_code and not _is_used(module, name)
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,7 +14,7 @@ from worker.proof.runs.behaviour import call_pairs
 from worker.proof.runs.observation import Results
 from worker.proof.runs.summaries import is_object, parts_of, scalars_in
 from worker.proof.source.access import access
-from worker.proof.source.statements import Step
+from worker.proof.source.statements import Scope, Step
 
 CONVERTERS = {"float", "int", "str", "len", "set", "Decimal", "loads", "fromisoformat"}
 Item = int | None  # of a tuple, or None for the whole value
@@ -37,8 +38,28 @@ def argument_adapters(comparison: Comparison, calls: dict[Call, Call]) -> Iterat
         for argument in (each for each in comparison.new.arguments if each.call is new):
             match argument.node:
                 case ast.BinOp(left, ast.Add() | ast.Sub(), right) if {ast.dump(left), ast.dump(right)} <= given:
-                    if _leaves_same_traces(comparison, old, new):
+                    values = set(scalars_in([*old.callee.values.values()])) if old.callee else set()
+                    traces = _equal_traces(comparison, old.step.scope, new.step.scope)
+                    if values and any(values <= set(scalars_in(entries)) for _, entries in traces):
                         yield argument.node
+
+
+def completing_calls(comparison: Comparison) -> Iterator[ast.AST]:
+    """As a `commit()`: it writes to a list or dict of the library, which then holds just what it did before."""
+    for call in comparison.new.calls:
+        old = comparison.after.counterparts.get(call.step.scope)
+        if (
+            old
+            and call.callee
+            and call.is_bare
+            and not call.takes_arguments
+            and comparison.fix.is_introduced(call.name)
+        ):
+            stores = {name for name, entries in _equal_traces(comparison, old, call.step.scope) if entries}
+            if any(
+                re.search(rf"\b{name}( \+=|\.(append|extend|update)\(|\[.*\] =)", call.callee.text) for name in stores
+            ):
+                yield call.node
 
 
 def are_same(was: Results, old_item: Item, now: Results, new_item: Item) -> bool:
@@ -94,12 +115,12 @@ def _operands(node: ast.AST) -> list[ast.expr]:
     return []
 
 
-def _leaves_same_traces(comparison: Comparison, old: Call, new: Call) -> bool:
-    given = set(scalars_in(list(old.callee.values.values()))) if old.callee else set()
-    calls = call_pairs(old.step.scope, comparison.before.seen, new.step.scope, comparison.after.seen)
+def _equal_traces(comparison: Comparison, old: Scope, new: Scope) -> list[tuple[str, list[Any]]]:
+    """What the function added to each store of the library, if that was the same on both sides in every call."""
+    calls = call_pairs(old, comparison.before.seen, new, comparison.after.seen)
     traces = [(was.get("traces", {}), now.get("traces", {})) for _, was, now in calls]
-    is_recorded = any(given and given <= set(scalars_in(list(was.values()))) for was, _ in traces)
-    return is_recorded and all(was == now for was, now in traces)
+    is_same = all(now.get(name, []) == entries for was, now in traces for name, entries in was.items())
+    return [pair for was, _ in traces for pair in was.items()] if is_same else []
 
 
 def _item(value: Any, item: Item) -> Any:

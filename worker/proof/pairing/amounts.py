@@ -7,12 +7,19 @@ from worker.proof.fix import Fix
 from worker.proof.pairing.callees import Callee
 from worker.proof.pairing.comparison import paired
 from worker.proof.pairing.uses import Argument, Call
-from worker.proof.source.names import are_opposites, likeness, subject, unit, unit_ratio
+from worker.proof.source.names import ALIKE, are_opposites, likeness, subject, unit, unit_ratio
 
 
 def conversion(old: Argument, new: Argument) -> float:
     """The factor that is still needed, after what the code itself multiplies or divides by."""
     return old.factor * (_unit_of(new) or 1) / (_unit_of(old) or 1) / new.factor
+
+
+def is_inverted(old: Argument, new: Argument) -> bool:
+    """Whether one flag says the opposite of the other: by their names or, if those are unlike, by their defaults."""
+    was, now = (each.callee.defaults.get(each.name) if each.callee else None for each in (old, new))
+    by_defaults = isinstance(was, bool) and isinstance(now, bool) and was != now
+    return are_opposites(old.name, new.name) or (by_defaults and likeness(old.name, new.name) <= ALIKE)
 
 
 def changed_defaults(fix: Fix, old: Call, new: Call) -> dict[str, tuple[object, object]]:

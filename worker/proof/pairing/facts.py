@@ -93,7 +93,7 @@ class Facts(LibraryUses):
                 yield Fact(step, step.node, "assignment", target.id, (reading.leaves(step, source),))
             case ast.Tuple() if _is_spread(step.parent(node)):
                 pass
-            case ast.Call(args=[inner]) if step.dotted(node.func) == "asyncio.run" and reading.is_library(step, inner):
+            case ast.Call(args=[work]) if step.dotted(node.func) == "asyncio.run" and reading.is_library(step, work):
                 pass  # as an `await`
             case ast.Return() if reading.is_helper(step.scope) and all("With" in guard for guard in step.guards):
                 pass

@@ -3,8 +3,8 @@
 import ast
 import math
 
-from worker.proof.pairing.adapters import are_same, argument_adapters, result_adapters
-from worker.proof.pairing.amounts import conversion
+from worker.proof.pairing.adapters import are_same, argument_adapters, completing_calls, result_adapters
+from worker.proof.pairing.amounts import conversion, is_inverted
 from worker.proof.pairing.comparison import Comparison, paired
 from worker.proof.pairing.equivalents import equivalent_nodes, fields_become_type_arguments
 from worker.proof.pairing.facts import Fact
@@ -12,7 +12,7 @@ from worker.proof.pairing.failures import recoveries
 from worker.proof.pairing.lifetimes import lifetimes
 from worker.proof.pairing.uses import Argument, Call
 from worker.proof.runs.watching import Watch
-from worker.proof.source.names import are_opposites, likeness
+from worker.proof.source.names import likeness
 from worker.proof.source.statements import Step
 
 
@@ -28,7 +28,9 @@ class Pairs(Comparison):
         self.lifetimes = list(lifetimes(fix, self.old.calls, self.calls))
         self.adapters = {*result_adapters(self), *argument_adapters(self, self.calls)}
         self.recoveries = set(recoveries(self, self.calls))
-        self.bridges = self.adapters.union(self.recoveries, *(each.replaced for each in self.lifetimes))
+        self.bridges = self.adapters.union(
+            self.recoveries, completing_calls(self), *(each.replaced for each in self.lifetimes)
+        )
         # A setting with a listed counterpart is settled. One that may just come or go can still be paired.
         self._excused = {*equivalent_nodes(fix, both_sides=True), *fields_become_type_arguments(fix)}
         self.old_arguments = [each for each in self.old.arguments if not self.is_excused(each)]
@@ -73,7 +75,7 @@ class Pairs(Comparison):
 
     def has_same_source(self, old: Argument, new: Argument) -> bool:
         match old.literal, new.literal:
-            case [bool()], [bool()] if are_opposites(old.name, new.name):
+            case [bool()], [bool()] if is_inverted(old, new):
                 return True
             case ([bool()], _) | (_, [bool()]):
                 pass

@@ -94,13 +94,13 @@ class Reading:
     def temporary(self, step: Step, node: ast.AST) -> list[tuple[Step, ast.AST]] | None:
         """Where the value comes from, if the name or `self.name` is a temporary."""
         if isinstance(node, ast.Attribute) and last_name(node.value) == "self":
-            is_own = not self.fix.old.defines(node.attr)
+            is_own = not (self.fix.new.reads if self.is_old else self.fix.old.defines)(node.attr)
             stores = [(each, target) for each, target in self._stores if getattr(target, "attr", "") == node.attr]
             return self._assigned(stores) if is_own else None
         if not isinstance(node, ast.Name) or step.dotted(node):
             return None
         module = step.scope.module
-        bindings = [node] if isinstance(node.ctx, ast.Store) else module.bindings(node)
+        bindings: list[ast.AST] = [node] if isinstance(node.ctx, ast.Store) else module.bindings(node)
         if bindings and isinstance(bindings[0], ast.alias):
             homes = self.side.names.definitions(module, bindings[0])
             module, bindings = homes[0].module if homes else module, [home.node for home in homes]
@@ -109,7 +109,9 @@ class Reading:
         home = module.scope(bindings[0])
         scope = self._scopes.get(home)
         other = self.counterparts.get(scope) if scope else None
-        if isinstance(home, ast.ClassDef) or (other and other.binds(node.id)):
+        if isinstance(home, ast.ClassDef) or (
+            other and other.binds(node.id) and not self._is_rewritten(other, node.id)
+        ):
             return None
         if isinstance(bindings[0], ast.arg):
             return self._passed(scope, node.id) if scope and self.is_helper(scope) else None
@@ -191,6 +193,13 @@ class Reading:
             if (found or isinstance(node, ast.Name)) and self.is_library(step, node):
                 words[found.word if found else step.dotted(node).rpartition(".")[2]] = node
         return words
+
+    def _is_rewritten(self, scope: Scope, name: str) -> bool:
+        """A module's constant that only edited statements set and use, so that it may take another form."""
+        if scope.name or not name.isupper() or len(list(self.fix.new.modules_with(name))) > 1:
+            return False
+        kept = (new for _, new in self.fix.kept if name.encode() in new.source)
+        return not any(kept) and sum(last_name(node) == name for step in self.fix.added for node in step.nodes) > 1
 
     def _is_callback(self, scope: Scope) -> bool:
         """Its own file does nothing with it but hand it to the library."""

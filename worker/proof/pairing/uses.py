@@ -7,7 +7,7 @@ from worker.impact.source.modules import last_name, string
 from worker.proof.pairing.callees import Callee
 from worker.proof.pairing.reading import Leaves, Reading
 from worker.proof.source.access import access
-from worker.proof.source.names import FACTORS
+from worker.proof.source.names import FACTORS, shared_tokens, tokens
 from worker.proof.source.statements import Step, is_import_fallback, shorten
 
 
@@ -61,6 +61,13 @@ class Argument:
     def callee(self) -> Callee | None:
         return self.call.callee if self.call else None
 
+    def is_said_by(self, call: Call | None) -> bool:
+        """Whether it is a constant that the other call has in its name, as `log(WARN)` and `warning()`."""
+        words = [str(leaf.value or leaf.text) for leaf in self.leaves if leaf.kind in ("literal", "library")]
+        is_constant = len(words) == len(self.leaves) == 1 and words[0].isidentifier()
+        is_new_name = call and self.call and call.name != self.call.name
+        return bool(call and is_new_name and is_constant and shared_tokens(words[0], call.name) == tokens(words[0]))
+
     @property
     def literal(self) -> list[object]:
         """Its value, if it is a constant."""
@@ -93,7 +100,7 @@ class LibraryUses:
                 self._handed.add(node)
                 found = access(target)
                 self.global_settings |= {step} if found else set()
-                value = node.value or getattr(node, "annotation", node)
+                value = node.value if isinstance(node, ast.Assign) else node.value or node.annotation
                 self._read_value(step, value, found.word if found else last_name(target), None)
 
     def _is_setting(self, step: Step, target: ast.expr) -> bool:

@@ -50,8 +50,14 @@ def _is_explained(pairs: Pairs, new: Argument) -> bool:
     # A global setting may now be given to each client.
     if any(not old.call and old.name == new.name and pairs.has_same_source(old, new) for old in pairs.arguments):
         return True
-    if pairs.is_excused(new) or (new.literal == [None] and is_optional_field(pairs.after, new.step)):
+    if (
+        pairs.is_excused(new)
+        or new.is_said_by(forerunner)
+        or (new.literal == [None] and is_optional_field(pairs.after, new.step))
+    ):
         return True
+    if forerunner and ast.unparse(forerunner.node) == f"{new.text}.{forerunner.name}()":
+        return True  # a method became a function
     if new.literal and not new.container and new.literal == _default(pairs.fix, before, new):
         return True
     if new.literal and isinstance(new.container, ast.Dict) and new.literal[0] in PLAIN_LABELS:
@@ -77,7 +83,7 @@ def _is_the_obvious_choice(pairs: Pairs, before: Callee | None, new: Argument) -
         return bool(new.leaves) and (is_required or pairs.after.is_hook(new.step.scope))
     if not is_required or any(is_unsafe(word) or word.lower() == "none" for word in words):
         return False
-    if any(leaf.kind in ("variable", "member") for leaf in new.leaves):
+    if new.text == "__name__" or any(leaf.kind in ("variable", "member") for leaf in new.leaves):
         return likeness(last_name(new.node), new.name) > ALIKE
     body = before.text if before else ""
     chosen = " ".join([body, *map(pairs.fix.old_release.constant, set(re.findall(r"\b[A-Z_]{3,}\b", body)))])

@@ -3,18 +3,17 @@
 import ast
 import math
 from collections.abc import Iterable, Iterator
-from itertools import combinations
+from itertools import combinations, takewhile
 
 from worker.impact.source.modules import last_name
 from worker.proof.doubts import Doubt, Name
-from worker.proof.pairing.amounts import changed_defaults, conversion
+from worker.proof.pairing.amounts import changed_defaults, conversion, is_inverted
 from worker.proof.pairing.callees import Callee
 from worker.proof.pairing.pairs import Pairs
 from worker.proof.pairing.uses import Argument, Call
 from worker.proof.source.names import (
     ALIKE,
     CLEARLY,
-    are_opposites,
     likeness,
 )
 
@@ -24,9 +23,13 @@ def argument_doubts(pairs: Pairs) -> Iterator[Doubt]:
         objections = (check(pairs, old, new) for check in (_other_amount, _other_form, _other_role))
         if pairs.has_same_source(old, new) and (text := next(filter(None, objections), "")):
             yield pairs.fix.doubt(Name.BEHAVIOUR, new.step, text)
-    for first, second in combinations(pairs.arguments.items(), 2):
+    as_written = [(old, pairs.arguments[old]) for old in pairs.old_arguments if old in pairs.arguments]
+    for first, second in combinations(as_written, 2):
         if _are_swapped(pairs, *first, *second):
             text = f"It may have swapped `{first[1].text}` and `{second[1].text}`."
+            yield pairs.fix.doubt(Name.BEHAVIOUR, first[1].step, text)
+        elif _are_chained_backwards(*first, *second):
+            text = f"It applies `{second[0].label}` before `{first[0].label}`, and their order may matter."
             yield pairs.fix.doubt(Name.BEHAVIOUR, first[1].step, text)
     yield from _default_doubts(pairs)
 
@@ -46,7 +49,7 @@ def _other_amount(pairs: Pairs, old: Argument, new: Argument) -> str:
             pass
     if not math.isclose(before * conversion(old, new), after):
         return f"`{new.label}={new.text}` is not `{old.label}={old.text}` in the new unit."
-    if is_flipped != are_opposites(old.name, new.name):
+    if is_flipped != is_inverted(old, new):
         return f"`{new.label}={new.text}` says the opposite of `{old.label}={old.text}`."
     return ""
 
@@ -84,12 +87,18 @@ def _other_role(pairs: Pairs, old: Argument, new: Argument) -> str:
         return f"It passes `{new.text}` as `{new.name}`, which may be only a part of what `{old.name}` set."
     known = old.callee.parameters if old.callee and is_direct else []
     renamed = f"It passes `{new.text}` as `{new.name}`, where it was `{old.name}`"
-    if rival := rival_of(
-        old.name, new.name, (name for name in after.parameters if name not in (*after.values, *known))
-    ):
+    unused = [name for name in after.parameters if name not in (*after.values, *known)]
+    if rival := rival_of(old.name, new.name, unused) or ("" if is_heir else _passed_over(after, new.name, unused)):
         return f"{renamed}, though there is `{rival}`."
     is_misplaced = (is_direct and old.name in after.parameters) or (new.name in known and not is_heir)
     return f"{renamed}." if is_misplaced else ""
+
+
+def _passed_over(callee: Callee, chosen: str, unused: list[str]) -> str:
+    """Where nothing names the heir, the likeliest is the first new parameter that could take the value."""
+    earlier = takewhile(lambda name: name != chosen, callee.parameters) if chosen in callee.parameters else ()
+    kinds = (type(None), type(callee.values.get(chosen)))
+    return next((name for name in earlier if name in unused and type(callee.defaults.get(name)) in kinds), "")
 
 
 def _sets_only_a_part(old: Argument, new: Argument, callee: Callee) -> bool:
@@ -120,6 +129,16 @@ def _are_swapped(pairs: Pairs, old: Argument, new: Argument, other_old: Argument
     was_first = place(old, pairs.old_arguments) < place(other_old, pairs.old_arguments)
     is_first = place(new, pairs.new_arguments) < place(other_new, pairs.new_arguments)
     return lead < -CLEARLY or (was_first != is_first and lead < CLEARLY)
+
+
+def _are_chained_backwards(old: Argument, new: Argument, later_old: Argument, later_new: Argument) -> bool:
+    """Two arguments of one call go to a chain of methods, against the order of both that call and its signature."""
+    if not (old.callee and old.call is later_old.call and new.call and later_new.call) or later_new.call.constructs:
+        return False
+    declared = [name for name in old.callee.parameters if name in (old.name, later_old.name)]
+    earlier = list(ast.walk(new.call.node.func)) if isinstance(new.call.node, ast.Call) else []
+    is_step = isinstance(later_new.call.node, ast.Call) and not later_new.step.dotted(later_new.call.node.func)
+    return declared == [old.name, later_old.name] and is_step and later_new.call.node in earlier
 
 
 def _default_doubts(pairs: Pairs) -> Iterator[Doubt]:

@@ -38,7 +38,7 @@ def _dropped_arguments(pairs: Pairs) -> Iterator[Doubt]:
             if new.literal and not old.literal:
                 text = f"It drops `{old.label}`: the constant `{new.text}` replaces `{old.text}`."
             yield pairs.fix.doubt(Name.DROPPED, new.step, text)
-        elif not new and (answer or not old.call) and not pairs.is_excused(old):
+        elif not new and (answer or not old.call) and not pairs.is_excused(old) and not old.is_said_by(answer):
             yield pairs.fix.doubt(Name.DROPPED, (answer or old).step, f"It drops `{old.label}`.")
 
 

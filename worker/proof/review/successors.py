@@ -4,6 +4,7 @@ import ast
 import math
 import re
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 
 from worker.impact.source.modules import last_name
 from worker.proof.doubts import Doubt, Name
@@ -21,13 +22,19 @@ from worker.proof.source.names import (
     tokens,
     unit_ratio,
 )
+from worker.proof.source.release import Function
 from worker.proof.source.revisions import Revision
 from worker.proof.source.statements import Step
 from worker.testing.results import SuiteReport
 
+TWIN_LIKENESS = 0.75
+COMPARED_BODIES = range(4, 600)  # in words and signs: a shorter one says nothing, and a longer one takes too long
+MAX_NAMESAKES = 3
+
 
 def successor_doubts(pairs: Pairs) -> Iterator[Doubt]:
     fix = pairs.fix
+    set_up = {word for step in fix.added if pairs.is_shared(step) for word in pairs.after.words(step)}
     for revision in fix.edits:
         old = {step: pairs.before.words(step) for step in revision.removed}
         new = {step: pairs.after.words(step) for step in revision.added}
@@ -39,7 +46,7 @@ def successor_doubts(pairs: Pairs) -> Iterator[Doubt]:
             came = {word: node for word, node in words.items() if word not in old_words}
             pieces = [each for each in new if each in forerunners and forerunners[each] is forerunners.get(step)]
             beside = {word for each in pieces if each is not step for word in new[each]} - old_words
-            if text := next(_objections(pairs, step, gone, came, beside), None):
+            if text := next(_objections(pairs, step, gone, came, beside | set_up), None):
                 yield fix.doubt(Name.BEHAVIOUR, step, text)
         if revision.old and revision.new and revision.old.own_name != revision.new.own_name:
             header, hook = revision.new.steps[0], {revision.new.own_name: revision.new.node}
@@ -68,7 +75,7 @@ def _unimported(fix: Fix, revision: Revision) -> list[str]:
 
 
 def _objections(pairs: Pairs, step: Step, gone: list[str], came: dict[str, ast.AST], beside: set[str]) -> Iterator[str]:
-    """Where a statement is split into several, `beside` holds the new words of the others."""
+    """`beside` holds the new words of the statements that now share the work with this one."""
     fix = pairs.fix
     for word, node in came.items():
         if any((old, word) in fix.equivalents for old in gone):
@@ -104,8 +111,7 @@ def _rival(fix: Fix, old: str, chosen: list[str], step: Step) -> str:
     before, after = fix.old_release, fix.new_release
     if any((old, new) in fix.equivalents or before.links(old, new) or after.links(old, new) for new in chosen):
         return ""
-    same_body = {name for text in before.definitions(old) for _, name in after.twins(text)}
-    if twins := {name for name in same_body if name != old and not name.startswith("_")}:
+    if twins := {each.name for each in _twins(fix, old, [old, *chosen])} - {old}:
         return min(twins) if twins.isdisjoint(chosen) else ""
     in_use = {last_name(node) for node in step.nodes}
     nearby = sorted({name for new in chosen for name in after.neighbours(new)} - in_use)
@@ -128,6 +134,20 @@ def _rival(fix: Fix, old: str, chosen: list[str], step: Step) -> str:
     return best if best and (likeness(old, best) > fit + 0.1 or (is_old_hand and likeness(old, best) >= fit)) else ""
 
 
+def _twins(fix: Fix, old: str, places: list[str]) -> list[Function]:
+    """The new release's public functions whose code is most like the old one's, in the files that define `places`."""
+    bodies = [each.body for each in fix.old_release.functions_beside(old) if each.name == old]
+    bodies = [body for body in bodies if len(body) in COMPARED_BODIES][:MAX_NAMESAKES]
+    scores = []
+    for each in (each for word in places if bodies for each in fix.new_release.functions_beside(word)):
+        for body in bodies if not each.name.startswith("_") else ():
+            matcher = SequenceMatcher(None, each.body, body, autojunk=False)
+            if matcher.real_quick_ratio() > TWIN_LIKENESS and matcher.quick_ratio() > TWIN_LIKENESS:
+                scores.append((matcher.ratio(), each))
+    best = max((score for score, _ in scores), default=0)
+    return [each for score, each in scores if score == best > TWIN_LIKENESS]
+
+
 def _advises(fix: Fix, old: str, new: str) -> bool:
     """Whether a warning, an error or an alias in the new release leads from one name to the other."""
     advice = re.compile(rf"\b{re.escape(old)}( = |\b[^.].* [uU]se \W*(\w+\.)*){new}\b")
@@ -145,9 +165,7 @@ def _why_not_the_same(fix: Fix, old: str, new: str) -> str:
         part for part in module.split(".") if (is_unsafe(part) or part in ("testing", "mock")) and part not in old
     ]:
         return f"It takes `{word}` from `{module}`, and `{parts[0]}` suggests that this is not the real one."
-    homes = {
-        path for text in fix.old_release.definitions(word) for path, name in fix.new_release.twins(text) if name == word
-    }
+    homes = {each.path for each in _twins(fix, word, [word]) if each.name == word}
     file = module.replace(".", "/") + ".py"
     if homes and file not in homes and f"def {word}(".encode() in fix.new_release.files.get(file, b""):
         return f"It takes `{word}` from `{module}`, though the same definition as before is in `{min(homes)}`."

@@ -68,7 +68,7 @@ def _compare_calls(fix: Fix, was: dict[str, Any], now: dict[str, Any]) -> Iterat
             yield from _compare(fix, before[name], after[name], (moment, name))
 
     taken = list(arguments("took"))
-    raised = was.get("raised"), now.get("raised")
+    raised: tuple[Any, Any] = was.get("raised"), now.get("raised")
     if unlike := [each for each in taken if not _is_object_field(each)]:
         yield from unlike
     elif bool(raised[0]) != bool(raised[1]) or (all(raised) and _is_other_error(fix, *raised)):

@@ -108,7 +108,7 @@ def _affected_functions(fix: Fix) -> list[Watched]:
 
 def _carried_variables(fix: Fix) -> list[tuple[Use, Use]]:
     """Where a statement that stays as it was reads a variable that an edited one sets, before and after."""
-    uses = []
+    uses: list[tuple[Use, Use]] = []
     for revision in fix.edits:
         assigned = {node.id for step in revision.added for node in step.targets if isinstance(node, ast.Name)}
         for old, new in revision.kept:

@@ -2,19 +2,28 @@
 
 import re
 from functools import cache, cached_property, lru_cache
+from typing import NamedTuple
 
 from worker.install.package import Package
 from worker.proof.source.names import is_shim
 
 MAX_SOURCE_BYTES = 100 << 20
 MAX_MENTIONS = 400
-MIN_BODY_BYTES = 16
 DEFINED = re.compile(
     rb"""^\s*(?:async def|def|class) (\w+)|^\s*(?:self\.)?(\w+) *(?::[^=\n]*$|(?::[^=\n]*)?= )|["'](\w+)["']:""", re.M
 )
 TEXTS = re.compile(rb"""(?s)"{3}.*?"{3}|'{3}.*?'{3}|#[^\n]*|"[^"\n]*"|'[^'\n]*'""")
 STORE = re.compile(rb"\n([A-Za-z]\w*)(?::[^=\n]*)? = (?:\[\]|\{\})(?=\s)")
+FUNCTION = re.compile(
+    rb"^( *)(?:async )?def (?P<name>\w+)\((?s:.{0,8000}?):\r?\n(?P<body>(?:\1[ \t].*\n|\r?\n)*)", re.M
+)
 SIGNATURE = re.compile(rb"def \w+(\(.{0,8000}?\))\s*(?:->|:\s)", re.S)
+
+
+class Function(NamedTuple):
+    path: str
+    name: str
+    body: list[str]  # as words and signs
 
 
 @lru_cache(maxsize=4)
@@ -125,17 +134,15 @@ class Release:
         bodies = [re.sub(r"(?m)^\s*class .*", "", text) for text in self.definitions(old) if "def __init__" not in text]
         return any(re.search(rf"(?<!\w){re.escape(new)}(?!\w)", text) for text in (*prose, *bodies))
 
-    def twins(self, definition: str) -> set[tuple[str, str]]:
-        """The file and name of each function that has the same body as this one, or else the same docstring."""
-        body = definition.partition(":\n")[2].strip().encode()
-        return self._starting_with(body) or self._starting_with(b"".join(re.findall(rb'^""".*"""', body)))
-
-    def _starting_with(self, body: bytes) -> set[tuple[str, str]]:
-        if len(body) <= MIN_BODY_BYTES:
-            return set()
-        twin = re.compile(rb"def (\w+)\([^\n]*:\n\s*" + re.escape(body) + rb"$", re.M)
-        holders = ((path, source) for path, source in self.files.items() if body in source)
-        return {(path, name.decode()) for path, source in holders for name in twin.findall(source)}
+    def functions_beside(self, word: str) -> list[Function]:
+        """Every function of the files that define one of this name."""
+        opening = f"def {word}(".encode()
+        return [
+            Function(path, match["name"].decode(), re.findall(r"\w+|\S", match["body"].decode(errors="replace")))
+            for path, source in self.files.items()
+            if path.endswith(".py") and opening in source
+            for match in FUNCTION.finditer(source)
+        ]
 
     def neighbours(self, word: str) -> set[str]:
         """The public names that are defined in the files which define this one."""

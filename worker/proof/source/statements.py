@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 from worker.impact.source.modules import FunctionNode, Module, last_name, spelling, string
 from worker.impact.source.names import Names
@@ -152,7 +152,7 @@ class Side:
 
     def __init__(self, tree: Tree, project: Project, is_missing: Callable[[str], bool]) -> None:
         self._is_missing = is_missing
-        self._defined: dict[str, bool] = {}
+        self.defines, self.reads = cache(self._defines), cache(self._reads)
         self.tree = tree
         self.project = project
         self.names = Names(project)
@@ -166,10 +166,13 @@ class Side:
             if word.encode() in self.tree.read(path) and (module := self.project.module(path)):
                 yield module
 
-    def defines(self, attribute: str) -> bool:
-        if attribute not in self._defined:
-            self._defined[attribute] = any(attribute in each.attribute_names for each in self.modules_with(attribute))
-        return self._defined[attribute]
+    def _defines(self, attribute: str) -> bool:
+        return any(attribute in each.attribute_names for each in self.modules_with(attribute))
+
+    def _reads(self, attribute: str) -> bool:
+        return any(
+            node.attr == attribute for each in self.modules_with(attribute) for node in each.nodes(ast.Attribute)
+        )
 
     def inherits(self, module: Module, node: ast.ClassDef, is_wanted: Callable[[str], bool], depth: int = 0) -> bool:
         """Whether a class has an ancestor outside the repository whose dotted name is wanted."""
