@@ -156,3 +156,11 @@ def test_renaming_a_keyword_changes_no_other_byte(others, place, gap, last):
         return f"from marshmallow import fields\nfields.Int({listed}{last})\n"
 
     assert through("marshmallow", "`load_default`", call("missing")) == call("load_default")
+
+
+@pytest.mark.parametrize(("errors", "is_edited"), [({}, False), ({"a.py": {1: "No module named it"}}, True)])
+def test_a_guard_shields_a_use_only_while_its_import_works(errors, is_edited):
+    book = read_playbook(BUILT_IN / "setuptools.toml")
+    source = b"import pkg_resources\nif hasattr(str, 'x'):\n    pkg_resources.get_distribution('a').version\n"
+    codebase = Codebase(book, Texts({"a.py": source}), book.import_names, errors)
+    assert bool(codebase.apply(book.rules[0], ["a.py"])) == is_edited

@@ -24,6 +24,7 @@ class Break:
     between: str | dict[str, str] = field(default_factory=dict)  # a release that the bump skips
     changelog: str = ""  # its entry in the new release's sdist
     is_test: bool = False  # the module is one of the tests
+    user: str = ""  # another module, which takes names from this one as `use_acme`
 
 
 class Survey:
@@ -68,16 +69,17 @@ class Survey:
         return [self._module(title) for title, case in self.breaks.items() if case.is_test]
 
     def _commit(self, folder):
-        releases, files = {"1.0": {}, "1.5": {}, "2.0": {}}, {}
+        releases, files, tests = {"1.0": {}, "1.5": {}, "2.0": {}}, {}, []
         for title, case in self.breaks.items():
             name = self._names[title]
             for version, release in zip(releases, (case.old, case.between or case.old, case.new), strict=True):
                 modules = {"__init__.py": release} if isinstance(release, str) else {"__init__.py": "", **release}
                 releases[version] |= {f"{name}/{path}": _for(name, text) for path, text in modules.items()}
             files[f"{self._module(title)}.py"] = _for(name, case.before)
-        files["test_breaks.py"] = "".join(
-            f"def test_{name}():\n    import {self._module(title)}\n" for title, name in self._names.items()
-        )
+            if case.user:
+                files[f"user_{name}.py"] = case.user.replace("acme", name)
+            tests.append(f"def test_{name}():\n    import {f'user_{name}' if case.user else self._module(title)}\n")
+        files["test_breaks.py"] = "".join(tests)
         files["conftest.py"] = f"import pytest\n\npytest.register_assert_rewrite(*{self._test_modules()})\n"
         for version, modules in releases.items():
             files |= wheel("acme", version, modules)

@@ -236,6 +236,20 @@ NAMES = {
         "import acme\n\nassert next(acme.pairs({1: 2}))\n",
         "assert next(iter({1: 2}.items()))\n",
     ),
+    "defines a value that other modules take from this one": Break(
+        "text_types = (str, bytes)\n",
+        "",
+        "import os\nfrom acme import text_types\nimport sys\n",
+        "import os\nimport sys\n\ntext_types = (str, bytes)\n",
+        user="from use_acme import text_types\n\nassert isinstance('', text_types)\n",
+    ),
+    "defines a function that other modules take from this one": Break(
+        "import math\ndef half(size):\n    return math.ceil(size / 2)\n",
+        "",
+        "import os\nfrom acme import half as middle\n",
+        "import os\nfrom math import ceil\n\n\ndef middle(size):\n    return ceil(size / 2)\n",
+        user="from use_acme import middle\n\nassert middle(3) == 2\n",
+    ),
     "inlines under a guard for something else": Break(
         "def keys_of(table):\n    return sorted(table)\n",
         "",

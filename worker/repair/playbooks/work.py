@@ -65,5 +65,11 @@ class Work:
 
     def may_edit(self, node: ast.AST, words: Collection[str] = ()) -> bool:
         """Code that already allows for either release is left alone, unless it fails."""
-        is_off_limits = self.only_blamed or is_guarded(self.module, self.module.position(node))
-        return not is_off_limits or self.is_blamed(node, words)
+        has_guard = is_guarded(self.module, self.module.position(node)) and not self._has_failing_import(node)
+        return not (self.only_blamed or has_guard) or self.is_blamed(node, words)
+
+    def _has_failing_import(self, node: ast.AST) -> bool:
+        """A guard around a use is no help where the import of its name fails."""
+        names = (each for each in ast.walk(node) if isinstance(each, ast.Name))
+        imports = (each for name in names for each in self.module.bindings(name) if isinstance(each, ast.alias))
+        return any(line_range(self.module.statement(each)).start in self.errors for each in imports)

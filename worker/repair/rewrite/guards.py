@@ -24,4 +24,8 @@ def _guards(module: Module) -> list[tuple[Position, Position]]:
     ]
     branches: list[ast.If | ast.IfExp] = [*module.nodes(ast.If), *module.nodes(ast.IfExp)]
     tests = [node for node in branches if VERSION_TEST.search(ast.unparse(node.test))]
-    return [(module.position(node), module.end(node)) for node in (*tries, *tests)]
+    return [(module.position(node), _end(module, node)) for node in (*tries, *tests)]
+
+
+def _end(module: Module, node: ast.stmt | ast.expr) -> Position:
+    return module.end(node) if isinstance(node, ast.expr) else ((node.end_lineno or node.lineno) + 1, 0)

@@ -10,6 +10,8 @@ from worker.repair.derived.editing import Spot, bracketed, is_operand, spot_in
 from worker.repair.derived.evidence.definitions import RECEIVER, defaults_of
 from worker.repair.derived.evidence.templates import Template
 from worker.repair.rewrite import Rewriter, dotted
+from worker.repair.rewrite.imports import import_in
+from worker.repair.rewrite.source import bindings
 
 Bound = dict[str, cst.BaseExpression | list[cst.Arg]]
 
@@ -66,6 +68,34 @@ class Inline(Rewriter):
         result = _fill(cst.parse_expression(self.template.expression), bound)
         result = result.with_changes(lpar=original.lpar, rpar=original.rpar) if original.lpar else result
         return bracketed(result) if is_operand(self.file.parent(original)) else result
+
+
+class Define(Rewriter):
+    """Where other files take the name from this one, its import becomes a definition, and they stay as they are."""
+
+    def __init__(self, template: Template, name: str) -> None:
+        self.template, self.name = template, name
+        self.needles = (name.rpartition(".")[2],)
+
+    def leave_Module(self, original_node: cst.Module, updated_node: cst.Module) -> cst.Module:
+        lines, statements = list(updated_node.body), list(map(import_in, original_node.body))
+        for index, statement in enumerate(statements):
+            for alias, spelled, target in bindings(statement) if statement else ():
+                if statement and target == self.name and self.is_exported(spelled):
+                    self.remove_import(alias)
+                    after_imports = next((at for at in range(index, len(lines)) if not statements[at]), len(lines))
+                    lines.insert(after_imports, self._definition(spelled, statement))
+                    return updated_node.with_changes(body=lines)
+        return updated_node
+
+    def _definition(self, name: str, at: cst.CSTNode) -> cst.SimpleStatementLine | cst.BaseCompoundStatement:
+        outside: Bound = {word: self.refer(address, at) for word, (address,) in self.template.outside.items()}
+        code = self.file.code(_fill(cst.parse_expression(self.template.expression), outside))
+        if self.template.parameters is None:
+            source, gap = f"{name} = {code}", 1
+        else:
+            source, gap = f"def {name}({self.template.parameters}):\n    return {code}", 2
+        return cst.parse_statement(source).with_changes(leading_lines=[cst.EmptyLine()] * gap)
 
 
 def _bind(parameters: str, call: cst.Call) -> Bound | None:

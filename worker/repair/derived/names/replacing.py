@@ -13,10 +13,10 @@ from worker.impact.source.values import Class, Function, Located, refs
 from worker.repair.derived.editing import Change, edited, on_node, spot_of, with_text
 from worker.repair.derived.evidence.templates import Template
 from worker.repair.derived.names.gone import Gone, gone_names, prefixes
-from worker.repair.derived.names.inlining import Inline
+from worker.repair.derived.names.inlining import Define, Inline
 from worker.repair.derived.names.successors import Successor, Successors
 from worker.repair.derived.scene import Changes, Fix, Reach, Scene
-from worker.repair.rewrite import DropImport, DropType, Rename, Renames, python_files, rewrite_files
+from worker.repair.rewrite import DropImport, DropType, Rename, Renames, Rewriter, python_files, rewrite_files
 from worker.trees import Tree
 
 MAX_SUCCESSORS = 3
@@ -110,14 +110,16 @@ def _rewritten(scene: Scene, gone: Gone, template: Template, earlier: Changes) -
             spot_of(each) for each in gone.places if each.module.path == path and isinstance(each.node, ast.Attribute)
         }
         inline = Inline(template, spots, gone.name)
-        if not template.name or gone.is_member:
-            found = rewrite_files(tree, inline, paths=[path])
+        attempts: list[Rewriter]
+        if gone.is_member:
+            attempts = [inline]
+        elif not template.name:
+            attempts = [Define(template, gone.name), inline]
         else:
             rename, guarded = (Rename(gone.name, template.name, strings=in_strings) for _ in range(2))
             guarded.lines = {fault.line for fault in gone.faults if fault.path == path and fault.blocking}
             attempts = [rename, *([guarded] if guarded.lines else []), *([inline] if spots else [])]
-            found = next(filter(None, (rewrite_files(tree, each, paths=[path]) for each in attempts)), {})
-        changes |= found
+        changes |= next(filter(None, (rewrite_files(tree, each, paths=[path]) for each in attempts)), {})
     return _tidied(scene, tree, changes, [gone])
 
 
