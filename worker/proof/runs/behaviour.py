@@ -116,13 +116,7 @@ def _compare(fix: Fix, was: Any, now: Any, path: Path) -> Iterator[Difference]:
         is_lost = now is None or (isinstance(was, str | int | float) and len(path) == 1)
         if (is_lost and path[0] == "gave") or (_class_of(now) == "coroutine" != _class_of(was)):
             yield Difference(path, was, now)
-        is_foreign = _is_library_object(was) or _is_library_object(now)
-        # A library may reshape its objects. What it shows of them under the same name should still agree.
-        for name in sorted(parts_of(was).keys() & parts_of(now).keys()) if path[0] == "gave" or not is_foreign else ():
-            values = parts_of(was)[name], parts_of(now)[name]
-            is_plain = all(isinstance(each, str | int | float) for each in values) and not name.startswith("_")
-            if not is_foreign or (is_plain and type(values[0]) is type(values[1]) and "version" not in name):
-                yield from _compare(fix, *values, (*path, f".{name}"))
+        yield from _compare_fields(fix, was, now, path)
     elif isinstance(was, list) and isinstance(now, list) and len(was) == len(now):
         for index, pair in enumerate(zip(was, now, strict=True)):
             yield from _compare(fix, *pair, (*path, f"[{index}]"))
@@ -136,6 +130,18 @@ def _compare(fix: Fix, was: Any, now: Any, path: Path) -> Iterator[Difference]:
             yield Difference(path, was, now)
     elif not are_equal(was, now) and not fix.only_names_releases(was, now):
         yield Difference(path, was, now)
+
+
+def _compare_fields(fix: Fix, was: Any, now: Any, path: Path) -> Iterator[Difference]:
+    """A library may reshape its objects, and what they pass down. The plain values that keep their name must agree."""
+    is_foreign = _is_library_object(was) or _is_library_object(now)
+    before, after = parts_of(was), parts_of(now)
+    for name in sorted(before.keys() & after.keys()):
+        old, new = before[name], after[name]
+        is_plain = isinstance(old, str | int | float) and type(old) is type(new) and not name.startswith("_")
+        is_shown = path[0] == "gave" and is_plain and "version" not in name
+        if old != new and (is_shown or (not is_foreign and fix.old.defines(name))):
+            yield from _compare(fix, old, new, (*path, f".{name}"))
 
 
 def _is_other_error(fix: Fix, was: list[str], now: list[str]) -> bool:
