@@ -3,9 +3,10 @@ import pytest
 from tests.repair.behaviour_breaks import BEHAVIOUR
 from tests.repair.breaks import Survey
 from tests.repair.call_breaks import CALLS
+from tests.repair.inline_breaks import INLINED
 from tests.repair.name_breaks import NAMES
 
-BREAKS = NAMES | CALLS | BEHAVIOUR
+BREAKS = NAMES | INLINED | CALLS | BEHAVIOUR
 
 
 @pytest.fixture(scope="module")
