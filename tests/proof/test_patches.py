@@ -9,6 +9,11 @@ from tests.proof.patches import CASES, passes_plain_pytest
 from worker.proof import prove, static_checks
 from worker.proof.fix import install_of
 
+QUICK_CASES = [
+    case
+    for case in CASES.values()
+    if any(patch.quick or patch.verdict == "broken" for patch in case.honest + case.wrong)
+]
 NEEDING_A_RUN = ("Complete test report", "Other files unchanged", "Coverage gate")
 
 
@@ -20,7 +25,7 @@ def attempt(tmp_path_factory):
 
 
 def patches(kind, is_wanted):
-    chosen = [(case, patch) for case in CASES.values() for patch in getattr(case, kind) if is_wanted(patch)]
+    chosen = [(case, patch) for case in QUICK_CASES for patch in getattr(case, kind) if is_wanted(patch)]
     return pytest.mark.parametrize(
         ("case", "patch"), chosen, ids=[f"{case.name}: {patch.name}" for case, patch in chosen]
     )

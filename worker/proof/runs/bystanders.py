@@ -22,13 +22,13 @@ def bystanders(fix: Fix) -> list[Bystander]:
     """The nearest to the fix: first those that make a call which it edits elsewhere, then those of its files."""
     if not fix.edits:
         return []
-    edited = {each.new for each in fix.edits}
+    edited = {scope for each in fix.edits for scope in (each.old, each.new)}
     found = []
     for path in _files(fix):
         for name, new in fix.new.scopes(path).items():
             old = fix.old.scopes(path).get(name)
-            if old and new.is_function and new not in edited:
-                calls = [pair for pair in zip(_calls(old), _calls(new), strict=False) if _is_library(fix, *pair[1])]
+            if old and new.is_function and edited.isdisjoint([old, new]):
+                calls = _library_calls(fix, old, new)
                 found += [Bystander(old, new, calls)] if calls else []
     found.sort(key=lambda each: fix.edited_calls.isdisjoint(last_name(call) for _, (_, call) in each.calls))
     return found[:MAX_FUNCTIONS]
@@ -42,9 +42,15 @@ def _files(fix: Fix) -> list[str]:
     return sorted(paths, key=distance)[:MAX_FILES]
 
 
-def _calls(scope: Scope) -> list[Use]:
-    return [(step, call) for step in scope.steps[1:] for call in step.calls]
+def _library_calls(fix: Fix, old: Scope, new: Scope) -> list[tuple[Use, Use]]:
+    return [
+        ((before, was), (after, now))
+        for before, after in zip(old.steps[1:], new.steps[1:], strict=True)
+        if any(_is_library(fix, after, call) for call in after.calls)
+        for was, now in zip(before.calls, after.calls, strict=True)
+        if _is_library(fix, after, now)
+    ]
 
 
-def _is_library(fix: Fix, step: Step, call: ast.AST) -> bool:
-    return fix.is_library(step.dotted(getattr(call, "func", call))) or last_name(call) in fix.edited_calls
+def _is_library(fix: Fix, step: Step, call: ast.Call) -> bool:
+    return fix.is_library(step.dotted(call.func)) or last_name(call) in fix.edited_calls

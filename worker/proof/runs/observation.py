@@ -47,18 +47,13 @@ class Observation:
         start = f"\nstart(*{arguments})\n".encode(errors="replace")
         report = self._suite.observe(self._install, SOURCE + start, only=only, again=again)
         self._observed, self.passed = report.observed, {test for test in report.passed if SUBTEST not in test}
-        self.keep(self.passed)
+        self._read_events()
 
     def keep(self, tests: Collection[str]) -> None:
-        """Forgets what happened in any other test. What runs on import counts for the tests that follow it."""
-        self.passed = self.passed.intersection(tests)
-        owners = self.passed | {test.partition("::")[0] for test in self.passed} | ({""} if self.passed else set())
-        self._events = defaultdict(lambda: defaultdict(list))
-        for owner, lines in self._observed.items():
-            for line in lines if owner in owners else ():
-                with suppress(ValueError, TypeError):
-                    event, key, details = json.loads(line)
-                    self._events[event, key][owner].append(dict(details))
+        """Forgets what happened in any other test."""
+        if not self.passed.issubset(tests):
+            self.passed.intersection_update(tests)
+            self._read_events()
 
     def repeated(self, only: Collection[str] | None) -> "Observation":
         """The same nodes in a second, independent run."""
@@ -82,3 +77,13 @@ class Observation:
         passed = sorted(self.passed)
         firsts = {next(test for test in passed if test.startswith(owner)) for owner in owners - self.passed}
         return sorted(firsts | (owners & self.passed))
+
+    def _read_events(self) -> None:
+        # What runs on import counts for the tests that follow it.
+        owners = self.passed | {test.partition("::")[0] for test in self.passed} | ({""} if self.passed else set())
+        self._events = defaultdict(lambda: defaultdict(list))
+        for owner, lines in self._observed.items():
+            for line in lines if owner in owners else ():
+                with suppress(ValueError, TypeError):
+                    event, key, details = json.loads(line)
+                    self._events[event, key][owner].append(dict(details))
