@@ -2,7 +2,8 @@
 
     python -m benchmarks.speed CORPUS [CASE ...] [--council CLONE] [--keep FOLDER]
 
-CLONE is chain-ml/council with the branches `main` and `bump`. A row is the median over its cases.
+CLONE is chain-ml/council with `main` at ac1e95e, and a branch `bump` whose requirements.txt has anthropic~=1.0.0.
+A row is the median over its cases.
 """
 
 import argparse
@@ -100,10 +101,10 @@ class Bench:
         self._cold("Rule repair", repository, lambda: hand.repair(*uncached))
 
     def council(self, repository):
-        """Its packages are warm only if `--keep` holds them already."""
+        self.warm(repository)
         timings = {subject.name: subject.bump() for subject in self.subjects(repository)}
         python = next(part["value"] for part in timings[CommandLine.name].run["recipe"] if part["name"] == "Python")
-        hand = ByHand(self.scratch / "by-hand", python, ("-r", "requirements.txt", "pytest"), ("tests/unit",))
+        hand = ByHand(self.scratch / "by-hand", python, ("-r", "dev-requirements.txt"), ("tests/unit",))
         hand.check_out(repository, "main")
         hand.install()
         bare = hand.test()

@@ -247,3 +247,11 @@ def test_a_result_is_reused_only_while_what_the_tests_read_is_unchanged(project,
 def test_text_that_utf8_cannot_hold_does_not_lose_the_report(project):
     report = run_tests(project({"test_a.py": "def test_a(): raise ValueError('\\udc80 \\U0001f600')"}))
     assert "? \U0001f600" in report.model_dump_json()
+
+
+def test_a_failure_reads_from_the_repositorys_first_line_with_pytests_explanation(project):
+    tests = "def test_a():\n    total = 2\n    assert total == 3\n\ndef test_b(missing): pass"
+    failures = run_tests(project({"test_a.py": tests})).failures
+    text = failures["test_a.py::test_a"].text
+    assert "assert total == 3" in text and "assert 2 == 3" in text and "_pytest" not in text
+    assert "fixture 'missing' not found" in failures["test_a.py::test_b"].text

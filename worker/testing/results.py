@@ -24,7 +24,7 @@ class Failure(Record):
     kind: str  # the exception's class name
     message: str
     frames: list[Frame] = []  # outermost first
-    text: str = ""  # as the runner printed it, cut to a few thousand characters
+    text: str = ""  # the traceback as printed, cut to a few thousand characters
     output: str = ""  # the end of what the test itself printed and logged
 
 

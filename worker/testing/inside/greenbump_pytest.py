@@ -21,7 +21,7 @@ NEUTRAL_OPTIONS: dict[str, object] = {
     "cov_source": [],  # a coverage threshold would fail a partial run
     "randomly_seed": 0,
     "random_order_seed": "0",
-    "tbstyle": "short",
+    "tbstyle": "line",  # the others parse every file of every traceback, at up to half a second a failure
     "usepdb": False,
 }
 
@@ -30,6 +30,11 @@ def neutralise(options: Any) -> None:
     for name, value in NEUTRAL_OPTIONS.items():
         if hasattr(options, name):
             setattr(options, name, value)
+
+
+def special_text(report: Any) -> str:
+    """What pytest says of a failure that is more than a traceback, such as a doctest's or a missing fixture's."""
+    return "" if hasattr(report.longrepr, "reprtraceback") else str(report.longreprtext)
 
 
 class Plugin:
@@ -75,7 +80,7 @@ class Plugin:
         if report is not None and report.failed:
             caught = getattr(getattr(report, "call", None), "excinfo", None)
             error = caught.value if caught else RuntimeError(report.longreprtext)
-            self.recorder.write("error", key=key, failure=describe(error, report.longreprtext))
+            self.recorder.write("error", key=key, failure=describe(error, special_text(report)))
         elif report is not None and report.skipped:
             self.recorder.finish(key, "skipped")
 
@@ -115,7 +120,7 @@ class Plugin:
         failure = None
         if report.failed:
             output = "\n".join(text for _, text in report.sections)
-            failure = describe(self.error or AssertionError(), report.longreprtext, output)
+            failure = describe(self.error or AssertionError(), special_text(report), output)
         context = getattr(report, "context", None)
         if context is not None and hasattr(context, "kwargs"):
             label = " ".join(filter(None, [str(context.msg or ""), *(f"{k}={v}" for k, v in context.kwargs.items())]))

@@ -9,6 +9,7 @@ import re
 import sys
 import traceback
 from collections import Counter
+from types import TracebackType
 from typing import Any
 
 ROOT = "/src/"
@@ -112,9 +113,16 @@ def describe(error: BaseException, text: str = "", output: str = "") -> dict[str
         message = str(error)
     except Exception:
         message = ""
-    text = text or "".join(traceback.format_exception(type(error), error, error.__traceback__))
+    text = text or "".join(traceback.format_exception(type(error), error, past_the_runner(error.__traceback__)))
     texts = {"message": message[:2000], "text": text[-3000:], "output": output[-3000:]}
     return {"kind": type(error).__name__, "frames": frames[-40:], **texts}
+
+
+def past_the_runner(start: TracebackType | None) -> TracebackType | None:
+    entry = start
+    while entry and not entry.tb_frame.f_code.co_filename.startswith(ROOT):
+        entry = entry.tb_next
+    return entry or start
 
 
 def planted() -> None:
