@@ -86,6 +86,14 @@ def test_a_fix_that_does_not_install_is_broken(job):
     assert "does not install" in proof.reason
 
 
+def test_an_edited_function_of_setup_py_asks_for_review(job):
+    script = "import acme\n\n\ndef version():\n{}    return acme.post('1')\n"
+    head = job.head.with_changes({"setup.py": script.format("").encode()})
+    job = replace(job, new=job.new.with_tree(head), head=head)
+    tree = with_app(job, FIXED).with_changes({"setup.py": script.format("    print()\n").encode()})
+    assert "It changes `setup.py`, which is no dependency." in prove(job, tree).reason
+
+
 def test_line_ends_a_mark_and_tabs_change_nothing(job):
     saved = b"\xef\xbb\xbf" + FIXED.replace("    ", "\t").replace("\n", "\r\n").rstrip().encode()
     assert prove(job, with_app(job, saved)).verdict == "verified"

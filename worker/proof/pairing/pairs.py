@@ -134,7 +134,7 @@ class Pairs(Comparison):
             operands = operands[1:]
         if any(self.missing(before, after) for before, after in operands):
             return None
-        if not self._takes_same_item(old, new):
+        if not self._takes_same_item(old, new) or _catches_a_stranger(old, new):
             return None
         if old.kind == "annotation" and not self._only_spells_out_aliases(old, new):
             return None
@@ -172,6 +172,14 @@ class Pairs(Comparison):
         weight = 1.5 if old.literal and old.name else 4
         by_name = 2 * is_same_name + likeness(old.name, new.name)
         return weight * has_same_source + by_name + is_same_call + 2 * is_same_scope
+
+
+def _catches_a_stranger(old: Fact, new: Fact) -> bool:
+    """An error from outside the library may be much broader than its like-named forerunner."""
+    if old.kind != "ExceptHandler":
+        return False
+    known = {leaf.text for leaf in old.operands[0]}
+    return any(leaf.kind == "outside" and leaf.text not in known for leaf in new.operands[0])
 
 
 def _constants(call: Call) -> set[str]:

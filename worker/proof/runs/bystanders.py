@@ -39,17 +39,13 @@ def _files(fix: Fix) -> list[str]:
         return path not in fix.paths, not any(name.encode() in fix.tree.read(path) for name in fix.edited_calls)
 
     paths = (path for path in fix.new.project.paths if fix.may_use_library(path) and not fix.is_test(path))
-    return sorted(paths, key=distance)[:MAX_FILES]
+    compared = (path for path in paths if path in fix.python_paths or path not in fix.paths)
+    return sorted(compared, key=distance)[:MAX_FILES]
 
 
 def _library_calls(fix: Fix, old: Scope, new: Scope) -> list[tuple[Use, Use]]:
-    return [
-        ((before, was), (after, now))
-        for before, after in zip(old.steps[1:], new.steps[1:], strict=True)
-        if any(_is_library(fix, after, call) for call in after.calls)
-        for was, now in zip(before.calls, after.calls, strict=True)
-        if _is_library(fix, after, now)
-    ]
+    calls = [[(step, call) for step in scope.steps[1:] for call in step.calls] for scope in (old, new)]
+    return [(was, now) for was, now in zip(*calls, strict=True) if _is_library(fix, *now)]
 
 
 def _is_library(fix: Fix, step: Step, call: ast.Call) -> bool:

@@ -25,6 +25,7 @@ SAMPLES = 12  # of one call or function in one test
 RESULTS = 4  # of one expression in one test
 ITEMS = 25
 KINDS = ("steps", "values", "results", "calls", "functions")
+STORES = (list, tuple, dict)
 MOCK = "<mock>"
 PRINTABLE = ("datetime", "decimal", "fractions", "pathlib", "uuid")
 _compile, _dumps = compile, json.JSONEncoder().encode
@@ -225,14 +226,14 @@ class Watch:
         return self
 
     def follow(self, fields: Dict[str, Any], name: str, is_new: bool) -> None:
-        if type(fields.get(name)) in (list, tuple, dict) and not name.startswith("_") and len(self.sizes) < ITEMS**2:
+        if type(fields.get(name)) in STORES and not name.startswith("_") and len(self.sizes) < ITEMS**2:
             self.sizes.setdefault((id(fields), name), (fields, 0 if is_new else len(fields[name])))
 
     def traces(self) -> Dict[str, List[Any]]:
         """The entries that each list and dict gained, by its name."""
         traces: Dict[str, List[Any]] = {}
         for (_, name), (fields, size) in self.sizes.items():
-            store = fields.get(name) or ()
+            store = fields[name] if type(fields.get(name)) in STORES else ()
             entries = itertools.islice(store.items() if type(store) is dict else store, size, size + ITEMS)
             traces.setdefault(name, []).extend(summary(each, 3) for each in entries)
         return traces
