@@ -52,5 +52,8 @@ def _is_bare_method(call: Call, holder: str) -> bool:
 def _is_done_on(fix: Fix, call: Call, moment: str) -> bool:
     """The new release makes this call on entering or leaving, or no longer has a method that by its name did that."""
     bodies = (text for name in (f"__{moment}__", f"__a{moment}__") for text in fix.new_release.definitions(name))
-    is_gone = BY_METHOD[moment].fullmatch(call.name) and not fix.new_release.definitions(call.name)
-    return bool(is_gone) or any(f".{call.name}(" in text for text in bodies)
+    make_it = [f".{call.name}(" in text for text in bodies]
+    if BY_METHOD[moment].fullmatch(call.name):
+        return any(make_it) or not fix.new_release.definitions(call.name)
+    # Another call, such as a commit, may be made by one kind of block and not by the chosen one.
+    return bool(make_it) and all(make_it)
