@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from config.engine import EngineSettings
 from greenbump.playbooks import playbooks
-from tests.kit import bump_repository, open_job
+from tests.kit import bump_repository, commit, open_job, requirements, wheel
 from worker import pipeline
 from worker.job import Options
 from worker.repair.playbooks import proposer
@@ -49,6 +49,18 @@ def test_without_playbooks_nothing_is_proposed_but_the_proof_keeps_its_guidance(
     with open_job(shop, settings=settings_with(tmp_path), use_playbooks=False) as job:
         assert list(proposer(job)(None)) == []
         assert guidance_for(job)["acme"].shims == ("acme.compat",)
+
+
+def test_a_companion_that_the_repair_moves_gets_its_playbook(tmp_path):
+    files = wheel("acme", "1.0", {"acme.py": "from base import soft\n" + OLD}, requires=["base"])
+    files |= wheel("acme", "2.0", {"acme.py": NEW}, requires=["base"])
+    files |= wheel("base", "1.0", {"base.py": "soft = 1\n"}) | wheel("base", "2.0", {"base.py": ""})
+    commit(tmp_path / "shop", files | FILES | requirements("acme==1.0", "base==1.0"))
+    commit(tmp_path / "shop", requirements("acme==1.0", "base==2.0"), branch="bump")
+    run = pipeline.fix(tmp_path / "shop", "main", "bump", Options(settings_with(tmp_path), use_model=False))
+    assert "+acme==2.0" in run.patch
+    assert "+    return acme.Client().bill(order).cents" in run.patch
+    assert run.tests.repaired.passed == 1
 
 
 def test_a_playbook_for_other_releases_is_not_used(shop, tmp_path):

@@ -39,6 +39,11 @@ INLINED = {
     "holds back from running an argument twice": Break(
         "def square(side):\n    return side * side\n", "", "import acme\n\nassert acme.square([2].pop()) == 4\n"
     ),
+    "holds back from a placeholder that the module sets again": Break(
+        "registry = None\nglobals().update(registry=object())\n",
+        "",
+        "import acme\n\nprint(acme.registry)\n",
+    ),
     "inlines a lambda": Break(
         "pairs = lambda table: iter(table.items())\n",
         "",

@@ -1,6 +1,6 @@
 """Finds the playbooks that a bump crosses: ours, and those in the operator's folder."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -25,15 +25,17 @@ class Crossing:
         return [each for each in changes if each.bears_on(self.old, self.new)]
 
 
-def crossings(job: Job) -> list[Crossing]:
-    """The operator's first, so that their rules are preferred."""
+def crossings(job: Job, packages: Mapping[str, str]) -> list[Crossing]:
+    """From the old environment to these packages. The operator's first, so that their rules are preferred."""
+    moved = {name for name, version in packages.items() if job.old.packages.get(name, version) != version}
+    built_in = [read_playbook(path) for path in files_in(BUILT_IN) if path.stem in moved]
     found = []
-    for book in (*operators_playbooks(job.options.settings.playbooks), *_built_in(job)):
-        old, new = job.moved.get(book.package, ("", None))
+    for book in (*operators_playbooks(job.options.settings.playbooks), *built_in):
+        old, new = job.old.packages.get(book.package, ""), packages.get(book.package, "")
         try:
-            crossing = Crossing(book, Version(old), Version(new or ""))
+            crossing = Crossing(book, Version(old), Version(new))
         except InvalidVersion:
-            continue  # it did not move, or was removed
+            continue  # it is not in both
         if book.is_crossed(crossing.old, crossing.new):
             found.append(crossing)
     return found
@@ -41,7 +43,7 @@ def crossings(job: Job) -> list[Crossing]:
 
 def guidance_for(job: Job) -> dict[str, Guidance]:
     found: dict[str, Guidance] = {}
-    for crossing in crossings(job):
+    for crossing in crossings(job, job.new.packages):
         book, known = crossing.book, found.get(crossing.book.package, Guidance())
         changes = (*crossing.relevant(book.rules), *crossing.relevant(book.by_hand))
         legacy = {change.legacy.pattern: change.says for change in changes if change.legacy}
@@ -67,7 +69,3 @@ def operators_playbooks(folder: Path | None) -> Iterator[Playbook]:
 
 def files_in(folder: Path) -> list[Path]:
     return sorted(folder.glob("[!.]*.toml"))
-
-
-def _built_in(job: Job) -> list[Playbook]:
-    return [read_playbook(path) for path in files_in(BUILT_IN) if path.stem in job.moved]

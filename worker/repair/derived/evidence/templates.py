@@ -87,6 +87,8 @@ def _of_assignment(description: Description, node: ast.Assign | ast.AnnAssign) -
     expression = fellows[0] if fellows else _aliased(node.value)
     if description.in_class and isinstance(expression, ast.Name) and expression.id not in description.outside:
         return Template(f"{RECEIVER}.{expression.id}")
+    if isinstance(expression, ast.Constant):
+        return None  # the module may set it again, and `literal` tells what it really held
     if not expression or (description.literal and not isinstance(expression, ast.Name | ast.Attribute)):
         return None
     return Template(ast.unparse(expression))
