@@ -21,7 +21,9 @@ spell, read, trim = encode, decode, tidy
 
 def guess(text):
     warnings.warn("guess is deprecated, use rough or exact instead", DeprecationWarning)
-    found = len(text)
+    found = 0
+    for _ in text:
+        found += 1
     return found
 """
 NEW = """

@@ -20,7 +20,7 @@ def with_migrations(search: Search, standing: Standing, prove: Prove) -> tuple[l
     offered = list(proposer(search.situation(standing))) if standing.is_mended and standing.edits else []
     best: tuple[list[Applied], Proof] | None = None
     for _ in range(MAX_PROOFS):
-        stack = search.together(standing, proposer, proposer(search.situation(standing))) if offered else []
+        stack = search.together(standing, proposer, _without(offered, left))
         if not stack:
             break
         proof = prove([*standing.edits, *stack])
@@ -38,15 +38,19 @@ def with_migrations(search: Search, standing: Standing, prove: Prove) -> tuple[l
 
 def _optional_only(search: Search, left: dict[tuple[Key, str], str]) -> Proposer:
     def propose(situation: Situation) -> Iterator[Proposal]:
-        causes = set()
+        causes, situation = set(), replace(situation, is_migrating=True)
         for proposal in (proposal for rule in search.rules for proposal in rule(situation)):
             if proposal.optional and (proposal.cause or proposal.summary) not in causes:
                 causes.add(proposal.cause or proposal.summary)
-                changes = {path: new for path, new in proposal.changes.items() if (key_of(proposal), path) not in left}
-                if changes:
-                    yield replace(proposal, changes=changes)
+                yield from _without([proposal], left)
 
     return propose
+
+
+def _without(proposals: list[Proposal], left: dict[tuple[Key, str], str]) -> Iterator[Proposal]:
+    for proposal in proposals:
+        if changes := {path: new for path, new in proposal.changes.items() if (key_of(proposal), path) not in left}:
+            yield replace(proposal, changes=changes)
 
 
 def _unproven(stack: list[Applied], proof: Proof, plain: Proof) -> dict[tuple[Key, str], str]:

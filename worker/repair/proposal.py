@@ -57,6 +57,7 @@ class Situation:
     # A proposer's words on why it leaves a line of this tree, by path and line, for the report.
     reasons: dict[tuple[str, int], str] = field(default_factory=dict)
     only_cause: str = ""  # if set, proposals for other causes will be passed over, so they need not be made
+    is_migrating: bool = False  # only optional proposals are wanted now; otherwise, only the others
     kept: tuple[Proposal, ...] = ()  # the edits that lead to this tree
 
     @property

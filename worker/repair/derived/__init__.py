@@ -44,14 +44,16 @@ class Derived:
         return self._scene
 
     def _propose(self, situation: Situation, reach: Reach) -> Iterator[Proposal]:
-        if situation.is_mended and (reach or not any(finding.kind == "deprecated" for finding in situation.findings)):
+        can_migrate = situation.is_migrating and any(finding.kind == "deprecated" for finding in situation.findings)
+        if situation.is_mended and (reach or not can_migrate):
             return
         scene = self.scene(situation, reach)
         # An earlier reach has just had these refused.
         refused = {trial.proposal.summary for trial in situation.trials if reach and not trial.accepted}
         for fix in [fix for rule in RULES for fix in surviving(situation.job, partial(rule, scene))]:
             is_due = fix.reach == reach or (fix.reach < reach and fix.summary not in refused)
-            if is_due and situation.only_cause in ("", fix.cause) and not (fix.optional and fix.doubt):
+            is_wanted = fix.optional == situation.is_migrating and situation.only_cause in ("", fix.cause)
+            if is_due and is_wanted and not (fix.optional and fix.doubt):
                 yield from surviving(situation.job, partial(_proposed, fix))
 
 
