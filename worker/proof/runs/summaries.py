@@ -1,7 +1,9 @@
 """Reads the observer's summaries of values: plain data, or an `object` with its `fields`, or a dict's `items`."""
 
+import json
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 MAX_SHOWN = 60
@@ -12,9 +14,12 @@ def is_object(value: Any) -> bool:
 
 
 def are_equal(was: Any, now: Any) -> bool:
-    """Another release may round the last digits of a float otherwise."""
+    """Another release may round the last digits of a float otherwise, or space its JSON otherwise."""
     if isinstance(was, float) and isinstance(now, float):
         return math.isclose(was, now, abs_tol=1e-12) or (math.isnan(was) and math.isnan(now))
+    if isinstance(was, str) and isinstance(now, str) and was.startswith(("{", "[")):
+        with suppress(ValueError):
+            return json.dumps(json.loads(was)) == json.dumps(json.loads(now))
     return bool(was == now)
 
 
