@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -65,12 +66,16 @@ def run(
         cleanup.callback(process.kill)
         _running.add(process)
         cleanup.callback(_running.discard, process)
-        return _supervise(process, limits, watch)
+        result = _supervise(process, limits, watch)
+        if process not in _running:
+            raise CancelledError
+        return result
 
 
 def stop_all() -> None:
-    """End every sandbox of this process, so that threads waiting on one return."""
+    """End each sandbox of this process with a `CancelledError` in its thread, so that nothing keeps half a result."""
     for process in list(_running):
+        _running.discard(process)
         process.kill()
 
 

@@ -13,6 +13,7 @@ from worker.job import Job
 from worker.run import Blame
 
 GRACE_SECONDS = 10
+SAMPLED_TESTS = 8
 
 
 def find_culprits(job: Job, lost: list[str], broken: list[Finding]) -> Blame:
@@ -39,10 +40,26 @@ def find_culprits(job: Job, lost: list[str], broken: list[Finding]) -> Blame:
         rest = [name for name in rest if culprit not in _with_dependants(job, [name])]
     culprits = sorted({*culprits, *(finding.package for finding in broken if finding.package in moved)})
     safe = [name for name in rest if not _with_dependants(job, [name]).intersection(culprits)]
-    return Blame(culprits=culprits, safe=sorted(safe), runs=len(tried) - 2 if lost else 0)
+    experiments = list(tried.values())[2:] if lost else []
+    runs = len(experiments) + any(experiments)  # a failure is checked once against the base
+    return Blame(culprits=culprits, safe=sorted(safe), runs=runs)
 
 
 def lost_by(job: Job, install: Install, tests: list[str]) -> list[str]:
+    """Some of `tests` that `install` loses. One that needs the rest of the suite also fails on the base, and is not."""
+    failing = _failing(job, install, tests)
+    for some in (sample_of(failing), failing):
+        alone = _failing(job, job.old, some)
+        if lost := [test for test in some if test not in alone]:
+            return lost
+    return []
+
+
+def sample_of(tests: list[str]) -> list[str]:
+    return tests[:: len(tests) // SAMPLED_TESTS + 1]
+
+
+def _failing(job: Job, install: Install, tests: list[str]) -> list[str]:
     """An experiment must not hold up the check, so it waits for one test little longer than the whole suite took."""
     if not tests:
         return []
@@ -70,5 +87,5 @@ def _with_dependants(job: Job, names: Collection[str]) -> frozenset[str]:
 
 
 def _in_tracebacks(job: Job, lost: list[str]) -> set[str | None]:
-    failures = filter(None, map(job.suite.bumped.failure_of, lost))
+    failures = filter(None, (job.suite.bumped.failure_of(test) for test in lost))
     return {job.new.package_of(frame.path) for failure in failures for frame in failure.frames}

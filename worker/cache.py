@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 
 from config.engine import EngineSettings
+from worker.run import CannotVerify
 from worker.trees import digest
 
 ENCODING = {"encoding": "utf-8", "errors": "surrogatepass"}
@@ -70,7 +71,7 @@ class Cache:
             draft.chmod(0o755)
             make(draft)
             draft.rename(entry)
-        except Exception:
+        except CannotVerify:
             self.has_failed = True
             raise
         finally:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import wait
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 import sandbox
 from config.engine import EngineSettings
 from worker import outcome
-from worker.ahead import Ahead
 from worker.blame import find_culprits
 from worker.cache import Cache, prune
 from worker.impact import scan
@@ -27,6 +26,8 @@ from worker.workspace import Change, UsageError, change_between, commit_id, work
 
 if TYPE_CHECKING:
     from worker.proof.claims import Proof
+
+SPARE_AFTER_SECONDS = 5
 
 
 def fix(repository: Path, base: str, head: str, options: Options) -> Run:
@@ -82,6 +83,7 @@ def _judge(session: Session, project: str, offered: Tree | None) -> Outcome:
             with suppress(CannotVerify, Uninstallable):
                 job = session.job(project, above=error.dropped_python)
                 return outcome.on_newer_python(job, _examine(session, job, offered))
+            return Outcome(Verdict.BROKEN, f"The bump does not install on this project's Python. {error}")
         return Outcome(Verdict.BROKEN, f"The base installs and the bump does not. {error}")
 
 
@@ -89,7 +91,7 @@ def _examine(session: Session, job: Job, offered: Tree | None) -> Outcome:
     has_patch = offered not in (None, job.head)
     if not job.moved and not has_patch and job.old.environment == job.new.environment:
         return outcome.nothing_installed(job)
-    findings = _test_and_scan(job)
+    findings = _test_and_scan(job, will_repair=offered is None)
     if job.suite.before.counts.failed and (earlier := session.as_of_base(job)):
         job, findings = _better_baseline(job, findings, earlier)
     lost = job.suite.confirmed_lost(job.new)
@@ -123,7 +125,7 @@ def _repair(job: Job, lost: list[str], broken: list[Finding]) -> tuple[Tree, "Pr
     """The search for a release that works starts as soon as the repair looks likely to fail."""
     from worker.repair.loop import repair
 
-    with Ahead(partial(blame_releases, job, lost, broken)) as blame:
+    with sandbox.Ahead(partial(blame_releases, job, lost, broken)) as blame:
         fixed, proof = repair(job, when_hard=blame.start)
         if proof.verdict == Verdict.BROKEN and not job.run.blame:
             job.emit("impact", "Finding the newest release that works")
@@ -131,22 +133,29 @@ def _repair(job: Job, lost: list[str], broken: list[Finding]) -> tuple[Tree, "Pr
     return fixed, proof
 
 
-def _test_and_scan(job: Job) -> list[Finding]:
+def _test_and_scan(job: Job, will_repair: bool) -> list[Finding]:
+    """Most bumps will want their checkers. One that breaks imports leaves time to spare until its baseline ends."""
     job.emit("tests", "Testing before and after the bump, and scanning for broken lines")
-    with job.suite.checking_ahead(), ThreadPoolExecutor() as pool:
-        try:
-            runs = pool.submit(lambda: job.suite.bumped), pool.submit(lambda: job.suite.before)
-            findings = scan(job, job.new)
-            for run in runs:
-                run.result()
-        except BaseException:
-            sandbox.stop_all()
-            raise
+    broken: list[Finding] = []
+    with (
+        sandbox.Ahead(lambda: job.suite.before) as before,
+        sandbox.Ahead(lambda: job.suite.bumped) as bumped,
+        sandbox.Ahead(job.suite.check_bump) as checkers,
+        sandbox.Ahead(lambda: blame_releases(job, [], broken)) as releases,
+    ):
+        runs = bumped.start(), before.start()
+        checkers.start()
+        findings = scan(job, job.new)
+        broken += (finding for finding in findings if finding.blocking)
+        if broken and will_repair and wait(runs, SPARE_AFTER_SECONDS).not_done:
+            releases.start()
+        for run in runs:
+            run.result()
     return findings
 
 
 def _better_baseline(today: Job, findings: list[Finding], earlier: Job) -> tuple[Job, list[Finding]]:
-    found = _test_and_scan(earlier)
+    found = _test_and_scan(earlier, will_repair=False)
     if len(earlier.suite.before.passed) <= len(today.suite.before.passed):
         return today, findings
     text = "No lock pins the environment and today's releases fail more tests, so we used those of the base's date."

@@ -3,13 +3,11 @@
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from threading import Event
+from dataclasses import dataclass
 
 from packaging.version import Version
 
-from worker.ahead import raise_if_set
-from worker.blame import find_culprits, lost_by
+from worker.blame import find_culprits, lost_by, sample_of
 from worker.impact import scan, still_broken
 from worker.impact.findings import Finding
 from worker.install import Install, InstallError
@@ -17,16 +15,15 @@ from worker.job import Job
 from worker.run import Blame
 
 MAX_PACKAGES = 3
-SAMPLED_TESTS = 8
 
 
-def blame_releases(job: Job, lost: list[str], broken: list[Finding], give_up: Event) -> Blame:
+def blame_releases(job: Job, lost: list[str], broken: list[Finding]) -> Blame:
     """The culprits, with the newest release of each that works."""
-    blame = find_culprits(replace(job, new=replace(job.new, give_up=give_up)), lost, broken)
+    blame = find_culprits(job, lost, broken)
     symptom = _Symptom(job.new, lost, broken)
     for name in blame.culprits[:MAX_PACKAGES]:
         with suppress(InstallError):  # the index is away, or a release will not install: then we do not know
-            blame.newest_working[name] = _Search(job, name, lost, give_up).newest_working(symptom)
+            blame.newest_working[name] = _Search(job, name, lost).newest_working(symptom)
     return blame
 
 
@@ -44,7 +41,6 @@ class _Search:
     job: Job
     name: str
     lost: list[str]
-    give_up: Event
 
     def newest_working(self, symptom: _Symptom) -> str:
         """A symptom steers the search, but only the scan and every lost test can say that a release works."""
@@ -61,18 +57,17 @@ class _Search:
     def _shows(self, symptom: _Symptom, version: Version) -> bool:
         install = self._install(version)
         if symptom.lost:
-            return bool(lost_by(self.job, install, symptom.lost[:: len(symptom.lost) // SAMPLED_TESTS + 1]))
+            return bool(lost_by(self.job, install, sample_of(symptom.lost)))
         return still_broken(self.job, install, symptom.broken, symptom.seen_in)
 
     def _symptom_of(self, version: Version) -> _Symptom:
         install = self._install(version)
         broken = [finding for finding in scan(self.job, install) if finding.blocking]
-        return _Symptom(install, [] if broken else lost_by(self.job, install, self.lost), broken)
+        lost = [] if broken else lost_by(self.job, install, self.lost)
+        return _Symptom(install, lost_by(self.job, install, lost), broken)  # once more, in case it was chance
 
     def _install(self, version: Version) -> Install:
-        raise_if_set(self.give_up)
-        start = replace(self.job.old, tree=self.job.new.tree, give_up=self.give_up)
-        return self.job.bench.variant(start, {self.name: str(version)})
+        return self.job.bench.variant(self.job.old.with_tree(self.job.new.tree), {self.name: str(version)})
 
 
 def _start_of_series(releases: Sequence[Version], new: Version) -> int:

@@ -57,8 +57,9 @@ def _opened(job: Job) -> set[str] | None:
 def _may_go_better(job: Job, outcome: Outcome, offered: Tree | None) -> bool:
     """An index or a model that was away just now may be back for the next run."""
     asks_model = offered is None and job.options.use_model and bool(load_model_settings().models)
-    gave_up = outcome.verdict == Verdict.BROKEN and asks_model
-    return gave_up or outcome.verdict == Verdict.UNVERIFIED or job.bench.store.has_failed
+    if outcome.verdict == Verdict.BROKEN:
+        return asks_model or job.bench.store.has_failed
+    return outcome.verdict == Verdict.UNVERIFIED
 
 
 def _replay(job: Job, past: Run) -> Outcome:

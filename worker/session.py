@@ -2,7 +2,6 @@
 
 import re
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
@@ -23,7 +22,7 @@ from worker.workspace import Change
 
 
 class Uninstallable(Exception):
-    """The base installs and the bump cannot."""
+    """The bump cannot be installed, and the fault is its own."""
 
     def __init__(self, cause: CannotVerify) -> None:
         super().__init__(str(cause))
@@ -112,13 +111,17 @@ class Session:
     def _installed(self, bench: Bench, bumps: list[Bump], old_choices: Choices | None = None) -> Job:
         before, head = self.change.before, self.change.head
         bumped = before.with_changes(dependency_changes(before, head))
-        with ThreadPoolExecutor() as pool:
-            installing = pool.submit(bench.install, bumped)
-            old = bench.install(before, old_choices)
+        with sandbox.Ahead(lambda: bench.install(before, old_choices)) as base:
+            installing = base.start()
             try:
-                new = installing.result()
+                new = bench.install(bumped)
             except (Conflict, InconsistentLock) as error:
-                raise Uninstallable(error) from error
+                refusal = Uninstallable(error)
+                # A bumped package that needs a newer Python is at fault whatever the base does.
+                if not (refusal.dropped_python and any(bump.name in str(error) for bump in bumps)):
+                    installing.result()
+                raise refusal from error
+            old = installing.result()
         if arisen := [text for key, text in new.conflicts.items() if key not in old.conflicts]:
             raise Uninstallable(conflict(arisen))
         for bump in bumps:

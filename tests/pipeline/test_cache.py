@@ -6,6 +6,7 @@ import pytest
 
 from config.engine import EngineSettings
 from worker.cache import HOUR, Cache, prune
+from worker.run import CannotVerify
 
 
 def test_a_reader_never_sees_half_an_entry_while_others_replace_it(tmp_path):
@@ -21,8 +22,12 @@ def test_a_reader_never_sees_half_an_entry_while_others_replace_it(tmp_path):
 
 def test_an_entry_that_could_not_be_made_is_tried_again(tmp_path):
     cache = Cache(EngineSettings(home=tmp_path))
-    with pytest.raises(ZeroDivisionError):
-        cache.text("kind", "key", lambda: str(1 / 0))
+
+    def fail():
+        raise CannotVerify("The index is away.")
+
+    with pytest.raises(CannotVerify):
+        cache.text("kind", "key", fail)
     assert cache.has_failed
     assert cache.text("kind", "key", lambda: "made") == "made"
 

@@ -145,6 +145,19 @@ def test_the_newest_working_release_keeps_lines_that_no_test_reaches(tmp_path):
     assert fix(tmp_path).blame.newest_working == {"acme": "1.3"}
 
 
+def test_a_test_that_needs_the_rest_of_the_suite_blames_no_release(tmp_path):
+    tests = """
+        import acme
+        seen = []
+        def test_first(): seen.append(1)
+        def test_second(): assert seen and acme.greet() == "hello"
+        def test_third(): assert acme.greet() == "hello"
+    """
+    files = {"test_a.py": tests} | wheel("acme", "1.5", GREET)
+    bump_repository(tmp_path, old=GREET, new={"acme.py": "def greet(): return 'hi'"}, files=files)
+    assert fix(tmp_path).blame.newest_working == {"acme": "1.5"}
+
+
 def test_the_newest_working_release_passes_tests_outside_the_sample(tmp_path):
     def library(failing):
         return {"acme.py": f"def is_ok(number): return number not in {failing}"}

@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from config.engine import EngineSettings
+from sandbox import Ahead
 from tests.kit import as_bytes
 from worker.cache import Cache
 from worker.install import Bench
@@ -225,7 +226,8 @@ def test_checkers_wait_for_failing_tests_but_not_for_flaky_ones(project, monkeyp
 
 def test_a_checker_that_was_started_ahead_is_given_up_and_forgotten(project):
     suite = suite_between(project({"test_a.py": "def test_a(): pass"}, checkers=("sleep 3600",)), {"a.py": ""})
-    with suite.checking_ahead():
+    with Ahead(suite.check_bump) as checkers:
+        checkers.start()
         assert suite.before.passed
     assert suite.opened is not None
 
@@ -255,3 +257,8 @@ def test_a_failure_reads_from_the_repositorys_first_line_with_pytests_explanatio
     text = failures["test_a.py::test_a"].text
     assert "assert total == 3" in text and "assert 2 == 3" in text and "_pytest" not in text
     assert "fixture 'missing' not found" in failures["test_a.py::test_b"].text
+
+
+def test_a_failed_import_shows_its_line(project):
+    failure = run_tests(project({"test_a.py": "import os\nfrom os import nothing\n"})).failures["test_a.py"]
+    assert failure.kind == "ImportError" and "from os import nothing" in failure.text

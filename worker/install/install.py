@@ -6,11 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from threading import Event
 
 import sandbox
 from config.engine import EngineSettings
-from worker.ahead import raise_if_set
 from worker.install.build import COPY_SOURCE
 from worker.install.origins import limits
 from worker.install.package import Package
@@ -39,7 +37,6 @@ class Install:
     generated: tuple[Path, ...] = ()
     conflicts: Mapping[tuple[str, str], str] = field(default_factory=dict)  # that a lock holds, by who asks for what
     hang_seconds: int | None = None  # a shorter limit for one test than the settings have
-    give_up: Event | None = None  # once it is set, what runs here ends with `CancelledError`
 
     @property
     def python(self) -> Python:
@@ -117,12 +114,7 @@ class Install:
             limits=limits(self.settings, seconds),
         )
         script = " && ".join([*steps, 'exec "$@"'])
-
-        def watch_or_give_up() -> str | None:
-            raise_if_set(self.give_up)
-            return watch()
-
-        return sandbox.run(box, ["sh", "-c", script, "sh", *command], stdin=stdin, watch=watch_or_give_up)
+        return sandbox.run(box, ["sh", "-c", script, "sh", *command], stdin=stdin, watch=watch)
 
     @cached_property
     def _owners(self) -> dict[str, str]:

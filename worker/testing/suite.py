@@ -1,11 +1,8 @@
 """A project's tests and checkers, and which of them a change has lost."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import replace
 
-from worker.ahead import Ahead
 from worker.cache import Cache
 from worker.install import Install
 from worker.testing.checkers import run_checker
@@ -62,14 +59,10 @@ class Suite:
         """
         return self._tests(install, None if only is None else sorted(only), observer, again)
 
-    @contextmanager
-    def checking_ahead(self) -> Iterator[None]:
-        """Starts the bump's checkers at once, since most bumps will need them."""
-        commands = self.new.recipe.checkers
-        with Ahead(lambda give_up: self._checked(replace(self.new, give_up=give_up), commands)) as checks:
-            if commands:
-                checks.start()
-            yield
+    def check_bump(self) -> None:
+        """Runs its checkers without waiting for its tests, so that they are in the cache if they are wanted."""
+        if commands := self.new.recipe.checkers:
+            self._checked(self.new, commands)
 
     def baseline_of(self, report: SuiteReport) -> SuiteReport:
         """`before`, with the checkers that fail in `report`."""

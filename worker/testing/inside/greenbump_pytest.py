@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import pytest
@@ -30,6 +31,18 @@ def neutralise(options: Any) -> None:
     for name, value in NEUTRAL_OPTIONS.items():
         if hasattr(options, name):
             setattr(options, name, value)
+
+
+@contextmanager
+def quick_tracebacks() -> Iterator[None]:
+    """For a failed import pytest ignores `tbstyle`, and parses each file to find where a statement ends."""
+    module = vars(sys.modules["_pytest._code.code"])
+    usual = module.get("getstatementrange_ast")
+    module["getstatementrange_ast"] = lambda line, *_, **__: (None, line, line + 1)
+    try:
+        yield
+    finally:
+        module["getstatementrange_ast"] = usual
 
 
 def special_text(report: Any) -> str:
@@ -74,7 +87,8 @@ class Plugin:
         if is_file and self.files and key not in self.files:
             collector.collect = list  # a partial run need not import the other test files
         self.recorder.flush_observations("")
-        result = yield
+        with quick_tracebacks():
+            result = yield
         self.recorder.flush_observations(key if is_file else "")
         report = None if result.excinfo else result.get_result()
         if report is not None and report.failed:
