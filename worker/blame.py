@@ -45,12 +45,21 @@ def find_culprits(job: Job, lost: list[str], broken: list[Finding]) -> Blame:
     return Blame(culprits=culprits, safe=sorted(safe), runs=runs)
 
 
-def lost_by(job: Job, install: Install, tests: list[str]) -> list[str]:
-    """Some of `tests` that `install` loses. One that needs the rest of the suite also fails on the base, and is not."""
-    failing = _failing(job, install, tests)
-    for some in (sample_of(failing), failing):
-        alone = _failing(job, job.old, some)
-        if lost := [test for test in some if test not in alone]:
+def lost_by(job: Job, install: Install, tests: list[str], *, steadily: bool = False) -> list[str]:
+    """Some of `tests` that `install` loses. One that needs the rest of the suite also fails on the base, and is not.
+
+    `steadily` spends more runs on leaving out flaky ones.
+    """
+    if not tests:
+        return []
+    report = job.suite.run(_impatient(job, install), only=tests)
+    failing = job.suite.lost(report, tests)
+    if steadily:
+        flaky = job.suite.unsteady(_impatient(job, install), report, [test for test in failing if test != report.hung])
+        failing = [test for test in failing if test not in flaky]
+    for some in filter(None, (sample_of(failing), failing)):
+        on_base = job.suite.lost(job.suite.run(job.old, only=some), some)
+        if lost := [test for test in some if test not in on_base]:
             return lost
     return []
 
@@ -59,12 +68,10 @@ def sample_of(tests: list[str]) -> list[str]:
     return tests[:: len(tests) // SAMPLED_TESTS + 1]
 
 
-def _failing(job: Job, install: Install, tests: list[str]) -> list[str]:
+def _impatient(job: Job, install: Install) -> Install:
     """An experiment must not hold up the check, so it waits for one test little longer than the whole suite took."""
-    if not tests:
-        return []
     patience = min(install.settings.hang_seconds, GRACE_SECONDS + 2 * round(job.suite.before.seconds))
-    return job.suite.lost(job.suite.run(replace(install, hang_seconds=patience), only=tests), tests)
+    return replace(install, hang_seconds=patience)
 
 
 def _moving(job: Job, names: Collection[str]) -> Install:

@@ -63,8 +63,7 @@ class _Search:
     def _symptom_of(self, version: Version) -> _Symptom:
         install = self._install(version)
         broken = [finding for finding in scan(self.job, install) if finding.blocking]
-        lost = [] if broken else lost_by(self.job, install, self.lost)
-        return _Symptom(install, lost_by(self.job, install, lost), broken)  # once more, in case it was chance
+        return _Symptom(install, [] if broken else lost_by(self.job, install, self.lost, steadily=True), broken)
 
     def _install(self, version: Version) -> Install:
         return self.job.bench.variant(self.job.old.with_tree(self.job.new.tree), {self.name: str(version)})

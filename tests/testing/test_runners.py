@@ -201,6 +201,19 @@ def test_a_flaky_test_is_named_but_one_that_fails_only_in_company_is_lost(projec
     assert suite.flaky == {"test_a.py::test_flaky"}
 
 
+def test_a_test_that_fails_twice_running_by_chance_is_still_found_flaky(project, monkeypatch):
+    old = project({"test_a.py": "import os\ndef test_a(): assert not os.path.exists('unlucky')"})
+    suite = suite_between(old, {"notes.md": ""})
+    unlucky = suite.new.with_tree(suite.new.tree.with_changes({"unlucky": b""}))
+    draws = iter([unlucky, unlucky, unlucky, suite.new])
+    monkeypatch.setattr(
+        "worker.testing.suite.run_tests",
+        lambda install, *rest: run_tests(next(draws) if install is suite.new else install, *rest),
+    )
+    assert suite.confirmed_lost(suite.new) == []
+    assert suite.flaky == {"test_a.py::test_a"}
+
+
 def test_only_a_checkers_new_findings_are_lost(project):
     old = project(
         {"a.py": "import os\n", "test_a.py": "def test_a(): pass"}, tools=("ruff",), checkers=("ruff check --select F",)

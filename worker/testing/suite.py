@@ -1,7 +1,9 @@
 """A project's tests and checkers, and which of them a change has lost."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from worker.cache import Cache
 from worker.install import Install
@@ -10,6 +12,10 @@ from worker.testing.memory import Memory
 from worker.testing.results import CHECKER, SUBTEST, SuiteReport, merged
 from worker.testing.runner import run_tests
 from worker.testing.shards import run_in_shards
+
+REPEATS = 4  # on both sides, these miss a test that fails every other time once in 64
+MAX_UNSTEADY = 5
+STEADY_ERRORS = {"AttributeError", "Checker", "ImportError", "ModuleNotFoundError", "NameError", "TypeError"}
 
 
 class Suite:
@@ -57,7 +63,7 @@ class Suite:
 
         It can fail a test, so never judge by this run. `again` asks for a second, independent one.
         """
-        return self._tests(install, None if only is None else sorted(only), observer, again)
+        return self._tests(install, None if only is None else sorted(only), observer, attempt=int(again))
 
     def check_bump(self) -> None:
         """Runs its checkers without waiting for its tests, so that they are in the cache if they are wanted."""
@@ -116,7 +122,26 @@ class Suite:
             with ThreadPoolExecutor() as pool:
                 for wavering in pool.map(self._wavering, (self.old, install), ("passed", "failed"), (failed, failed)):
                     self.flaky |= wavering
+            self.flaky |= self.unsteady(install, report, failed)
         return self.lost(self.run(install, only=only), only)
+
+    def unsteady(self, install: Install, report: SuiteReport, failed: list[str]) -> set[str]:
+        """Those of a few failures that come and go when they are run alone, in `install` or on the base."""
+        kinds = {failure.kind for test in failed if (failure := report.failures.get(test))}
+        if len(failed) > MAX_UNSTEADY or kinds <= STEADY_ERRORS:
+            return set()
+        seen: dict[tuple[str, int], set[str | None]] = defaultdict(set)
+        varying: set[str] = set()
+        with ThreadPoolExecutor() as pool:
+            for attempt in range(1, REPEATS + 1):
+                run_alone = partial(self._tests, only=sorted(failed), attempt=attempt)
+                for side, again in enumerate(pool.map(run_alone, (self.old, install))):
+                    for test in failed:
+                        seen[test, side].add(again.outcomes.get(test))
+                varying = {test for (test, _), outcomes in seen.items() if len(outcomes) > 1}
+                if len(varying) == len(failed):
+                    break
+        return varying
 
     def why_untested(self) -> str | None:
         """Why the baseline can prove nothing, if that is so."""
@@ -131,15 +156,13 @@ class Suite:
             return f"No test passes before the bump.{cause}"
         return None
 
-    def _tests(
-        self, install: Install, only: list[str] | None, observer: bytes = b"", again: bool = False
-    ) -> SuiteReport:
+    def _tests(self, install: Install, only: list[str] | None, observer: bytes = b"", attempt: int = 0) -> SuiteReport:
         def run() -> SuiteReport:
-            if only is None or observer or again:
+            if only is None or observer or attempt:
                 return run_tests(install, only, observer)
             return run_in_shards(install, only, self.before.durations)
 
-        return self._memory.report(install, (only, observer, again), run)
+        return self._memory.report(install, (only, observer, attempt), run)
 
     def _checked(self, install: Install, commands: Sequence[str]) -> SuiteReport:
         def check(command: str) -> SuiteReport:
@@ -154,5 +177,5 @@ class Suite:
             return {test for test in tests if report.outcomes.get(test) == other}
 
         # A test may behave otherwise when run alone, so only a second whole run can call it flaky.
-        alone = differing(self._tests(install, sorted(tests), again=True))
-        return alone and alone & differing(self._tests(install, None, again=True))
+        alone = differing(self._tests(install, sorted(tests), attempt=1))
+        return alone and alone & differing(self._tests(install, None, attempt=1))
