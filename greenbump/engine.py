@@ -22,7 +22,7 @@ path_argument = click.argument("path", type=click.Path(exists=True, file_okay=Fa
 base_option = click.option("--base", required=True, metavar="REF", help="The branch that the bump targets.")
 head_option = click.option("--head", required=True, metavar="REF", help="The commit or branch with the bump.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object on standard output.")
-fresh_option = click.option("--fresh", is_flag=True, help="Run the tests again even where a result is cached.")
+fresh_option = click.option("--fresh", is_flag=True, help="Reuse no earlier test run, scan or repair.")
 html_option = click.option(
     "--html", type=click.Path(dir_okay=False, writable=True, path_type=Path), help="Write the run's page to this file."
 )
