@@ -67,13 +67,12 @@ def test_roots_sandbox_cannot_read_roots_files(tmp_path):
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="the other tests already run as an ordinary user")
 def test_an_ordinary_user_gets_a_sandbox_too():
-    code = "import sandbox; sandbox.check_isolation(); print(sandbox.run(sandbox.Box(), ['id', '-un']).stdout)"
+    code = "sandbox.check_isolation(); print(sandbox.run(sandbox.Box(), ['id', '-un']).stdout)"
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
         shutil.copytree(Path(sandbox.__file__).parent, Path(folder, "sandbox"))
-        drop = (
-            "import os, encodings.idna, ctypes, selectors, subprocess, shutil, dataclasses, pathlib; os.setuid(4321); "
-        )
+        # Root's home may hold the standard library, so what the sandbox needs of it is imported first.
+        drop = "import os, encodings.idna, ctypes, concurrent.futures.thread, sandbox; os.setuid(4321); "
         done = subprocess.run([sys.executable, "-c", drop + code], cwd=folder, capture_output=True, text=True)
     assert done.stdout.strip() == "sandbox", done.stderr
 

@@ -18,6 +18,7 @@ from typing import Any
 
 from ruff import find_ruff_bin
 
+from worker.syntax import parse_module
 from worker.trees import Tree
 
 SETTINGS_FILES = ("pyproject.toml", "ruff.toml", ".ruff.toml", "setup.cfg", "tox.ini", ".isort.cfg")
@@ -73,7 +74,7 @@ def _within_edits(old: bytes, new: bytes, formatted: bytes) -> bytes:
 
 def _is_same_code(one: bytes, other: bytes) -> bool:
     try:
-        return ast.dump(ast.parse(one)) == ast.dump(ast.parse(other))
+        return ast.dump(parse_module(one)) == ast.dump(parse_module(other))
     except (SyntaxError, ValueError, RecursionError):
         return False
 

@@ -17,6 +17,7 @@ from worker.bumps.markers import checked
 from worker.bumps.model import MAIN, Declarations, Include, extra, from_pep508
 from worker.bumps.paths import join
 from worker.bumps.text import Unreadable
+from worker.syntax import parse_module
 
 REQUIREMENTS_PATH = re.compile(r"[\w./-]+\.(txt|in|pip)")
 
@@ -24,7 +25,7 @@ REQUIREMENTS_PATH = re.compile(r"[\w./-]+\.(txt|in|pip)")
 def parse_python(path: str, text: str) -> ast.Module:
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text.encode(errors="replace").decode())
+            return parse_module(text.encode(errors="replace").decode())
     except (SyntaxError, ValueError, RecursionError) as error:
         raise Unreadable(path, getattr(error, "lineno", None) or 1, getattr(error, "msg", error)) from error
 

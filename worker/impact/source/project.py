@@ -1,6 +1,5 @@
 """A repository's Python files, and which of them an import means."""
 
-import ast
 import posixpath
 import sys
 import warnings
@@ -9,6 +8,7 @@ from collections.abc import Collection, Mapping
 from functools import lru_cache
 
 from worker.impact.source.modules import Module
+from worker.syntax import parse_module
 from worker.trees import Files
 
 warnings.filterwarnings("ignore", module="<unknown>")  # what the parser thinks of other people's escape sequences
@@ -78,6 +78,6 @@ class Project:
 def parse(path: str, source: bytes) -> Module | None:
     """Edited trees share most of their files, so each is parsed once."""
     try:
-        return Module(path, source, ast.parse(source))
+        return Module(path, source, parse_module(source))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None

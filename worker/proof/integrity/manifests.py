@@ -16,6 +16,7 @@ from worker.install.package import Package
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
 from worker.proof.hunks import Hunk, text_of
+from worker.syntax import parse_module
 from worker.testing.results import SuiteReport
 
 DEPENDENCY_KEYS = re.compile(r"(optional-|dev-)?dependencies|dependency-groups|(dev-)?packages")
@@ -177,7 +178,7 @@ def _ini_settings(text: str) -> dict[str, Any]:
 
 def _script_settings(text: str) -> dict[str, Any]:
     """The script with every requirement that is written in a list left out."""
-    tree = ast.parse(text)
+    tree = parse_module(text)
     for node in (each for each in ast.walk(tree) if isinstance(each, ast.List | ast.Tuple)):
         node.elts = [
             each for each in node.elts if not re.fullmatch(r"'[\w.\[\],-]+ *([<>=!~].*|;.*)?'", ast.unparse(each))

@@ -12,6 +12,7 @@ from worker.proof.source.access import access
 from worker.proof.source.names import ALIKE, likeness, plain, tokens
 from worker.proof.source.release import Release
 from worker.proof.source.statements import Step
+from worker.syntax import parse_expression
 
 Old = TypeVar("Old")
 New = TypeVar("New")
@@ -99,5 +100,5 @@ def _members(reading: Reading) -> set[str]:
 
 def _value(release: Release, word: str) -> list[object]:
     with suppress(ValueError, SyntaxError, TypeError):
-        return [ast.literal_eval(release.constant(word))]
+        return [ast.literal_eval(parse_expression(release.constant(word)))]
     return []

@@ -7,6 +7,7 @@ from typing import Any
 
 from worker.recipe.ci.data import table
 from worker.recipe.ci.shell import UNKNOWN, bounded
+from worker.syntax import parse_expression
 
 TOKEN = re.compile(r"'(?:[^']|'')*'|[A-Za-z_][\w.*-]*(?:\['?[\w.-]*'?\])?|&&|\|\||!=|!")
 OPERATORS = {"&&": " and ", "||": " or ", "!": " not ", "!=": "!="}
@@ -44,7 +45,7 @@ def evaluate(expression: str, context: dict[str, Any]) -> Any:
         return OPERATORS.get(token) or (token.lower() if is_function else f"look_up({token!r})")
 
     try:
-        return _value(ast.parse(f"({TOKEN.sub(as_python, expression)})", mode="eval").body, context)
+        return _value(parse_expression(f"({TOKEN.sub(as_python, expression)})"), context)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise Undecided from error
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
 from worker.impact.source.modules import FunctionNode
+from worker.syntax import parse_module
 
 Scope = FunctionNode | ast.ClassDef
 SHORT_DOCSTRING_LINES = 3
@@ -22,7 +23,7 @@ class Code:
     def _parsed(self) -> ast.Module | Exception:
         try:
             with warnings.catch_warnings(action="ignore"):
-                return ast.parse(self.text)
+                return parse_module(self.text)
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             return error
 

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
 
+from worker.syntax import parse_module
+
 HOLE = "_hole_"
 MODULE_END = "_module_end_"
 GLOB_PARTS = {"**": ".*", "*": r"[^.()\[\]]*", "{": "(?:", ",": "|", "}": ")"}
@@ -42,7 +44,7 @@ def _rewrite(line: str) -> Rewrite:
         raise ValueError(f"the pattern of `{line}` has no hole `${min(unbound)}`")
     template = re.sub(rf"""(?<![\w'"/.-])(?!{HOLE})([A-Za-z][\w.]*):(?=[A-Za-z_])""", rf"\1.{MODULE_END}.", template)
     try:
-        parsed, _ = only_node(ast.parse(pattern)), ast.parse(template)
+        parsed, _ = only_node(parse_module(pattern)), parse_module(template)
     except SyntaxError as error:
         raise ValueError(f"`{line}` is not Python with holes") from error
     return Rewrite(line, parsed, None if template == "keep" else template)

@@ -23,6 +23,7 @@ from worker.repair.playbooks.notation import (
 )
 from worker.repair.playbooks.splicing import argument_list
 from worker.repair.playbooks.work import Work
+from worker.syntax import parse_module
 
 
 class Unfit(Exception):
@@ -119,7 +120,7 @@ class _Writer:
         if "\n" in text and isinstance(filling, ast.expr) and not _parses(text):
             return f"({text})"
         if self.code.is_edited(filling) and isinstance(filling, ast.expr) and _parses(text):
-            filling = only_node(ast.parse(text))
+            filling = only_node(parse_module(text))
         return bracketed(text, filling, place, self.template)
 
     def _write_attribute(self, node: ast.Attribute) -> None:

@@ -11,6 +11,7 @@ from worker.impact.source.values import Located
 from worker.proof.roles import is_test_file
 from worker.repair.derived.editing import edited, with_text
 from worker.repair.derived.scene import Fix, Reach, Scene, own_frame
+from worker.syntax import parse_expression
 from worker.testing.results import Frame
 
 CAUSE = "expected texts"
@@ -58,7 +59,7 @@ def _texts_in(message: str) -> list[str]:
     found = ADDED_IN_DIFF.findall(message)
     for written in STRING.findall(message):
         with suppress(SyntaxError, ValueError):
-            found.append(ast.literal_eval(written))
+            found.append(ast.literal_eval(parse_expression(written)))
     return found
 
 

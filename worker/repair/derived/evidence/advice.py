@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from worker.repair.derived.evidence.definitions import definition_of, is_aside
 from worker.repair.derived.evidence.witness import Description
+from worker.syntax import parse_expression
 
 CUE = re.compile(
     r"\b(?:use|using|renamed|rename it|replaced (?:by|with)|replace \S+ with|moved|in favou?r of|alias (?:for|of|to)"
@@ -63,7 +64,7 @@ def advised_code(text: str) -> Iterator[str]:
         code = CODE_END.split(text[cue.end() :].lstrip(" :`\n"), maxsplit=1)[0]
         code = code[1:-1] if code[:1] in ("'", '"') and code.endswith(code[:1]) else code
         try:
-            node = ast.parse(code, mode="eval").body
+            node = parse_expression(code)
         except (SyntaxError, ValueError, RecursionError):
             continue
         allowed = (ast.Call, ast.Subscript, ast.Attribute, ast.Name, ast.Constant, ast.keyword, ast.Load)

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from worker.impact.source.modules import FunctionNode
 from worker.repair.derived.evidence.witness import Description
+from worker.syntax import parse_module
 
 WARNS = re.compile(r"warn|deprec", re.IGNORECASE)
 TRIVIAL_BODY = re.compile(r"\s*(pass|\.\.\.|raise NotImplemented.*|return( \w+)?)")
@@ -109,7 +110,7 @@ def fingerprint(node: ast.AST) -> str:
 def _first_statement(source: str) -> ast.stmt | None:
     try:
         # A string in a method may reach the margin, so that the method cannot be dedented.
-        body = ast.parse(f"if 1:\n{source}").body[0].body if source[:1].isspace() else ast.parse(source).body  # type: ignore[attr-defined]
+        body = parse_module(f"if 1:\n{source}").body[0].body if source[:1].isspace() else parse_module(source).body  # type: ignore[attr-defined]
     except (SyntaxError, ValueError, RecursionError):
         return None
     return body[0] if body else None

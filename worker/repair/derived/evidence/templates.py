@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from worker.repair.derived.evidence.definitions import RECEIVER, WARNS, definition_of, is_aside, unannotated
 from worker.repair.derived.evidence.witness import Description
+from worker.syntax import parse_module
 
 HARMLESS_DECORATOR = re.compile(r"deprec|property|(static|class)method|set_module|wraps|export|final", re.IGNORECASE)
 PRIVATE_MEMBER = re.compile(r"\._[^_]")
@@ -75,8 +76,8 @@ def template_of(description: Description) -> Template | None:
         return None
     known = {name: [f"builtins.{name}"] for name in dir(builtins)} | description.outside | _local_imports(node)
     own = {RECEIVER, *(each.arg for each in ast.walk(node) if isinstance(each, ast.arg))}
-    names = _names_in(ast.parse(f"lambda {template.parameters or ''}: {template.expression}")) - own
-    is_unfit = any(isinstance(each, NOT_INLINED) for each in ast.walk(ast.parse(f"({template.expression})")))
+    names = _names_in(parse_module(f"lambda {template.parameters or ''}: {template.expression}")) - own
+    is_unfit = any(isinstance(each, NOT_INLINED) for each in ast.walk(parse_module(f"({template.expression})")))
     if is_unfit or not names <= known.keys() or PRIVATE_MEMBER.search(template.expression):
         return None
     return replace(template, outside={name: known[name] for name in names})

@@ -12,6 +12,7 @@ from worker.repair.derived.evidence.templates import Template
 from worker.repair.rewrite import Rewriter, dotted
 from worker.repair.rewrite.imports import import_in
 from worker.repair.rewrite.source import bindings
+from worker.syntax import parse_module
 
 Bound = dict[str, cst.BaseExpression | list[cst.Arg]]
 
@@ -55,7 +56,7 @@ class Inline(Rewriter):
     ) -> cst.BaseExpression:
         if self.template.member and self.template.parameters is None and isinstance(use, cst.Attribute):
             return use.with_changes(attr=cst.Name(self.template.member))  # a chain keeps its line breaks
-        words = [node.id for node in ast.walk(ast.parse(self.template.expression)) if isinstance(node, ast.Name)]
+        words = [node.id for node in ast.walk(parse_module(self.template.expression)) if isinstance(node, ast.Name)]
         if RECEIVER in words:
             if not isinstance(use, cst.Attribute):
                 return updated
@@ -100,7 +101,7 @@ class Define(Rewriter):
 
 def _bind(parameters: str, call: cst.Call) -> Bound | None:
     """Each parameter's argument, or None if the call does not fit."""
-    function = ast.parse(f"def _({parameters}): pass").body[0]
+    function = parse_module(f"def _({parameters}): pass").body[0]
     assert isinstance(function, ast.FunctionDef)
     takes = function.args
     slots = [each.arg for each in (*takes.posonlyargs, *takes.args)]

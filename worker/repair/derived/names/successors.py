@@ -15,6 +15,7 @@ from worker.repair.derived.names import twins
 from worker.repair.derived.names.fitness import UNSAFE, best_spelling, doubt_about, is_fit, is_private
 from worker.repair.derived.names.gone import Gone, prefixes
 from worker.repair.derived.scene import Reach, Scene
+from worker.syntax import parse_expression
 
 ALL_ARGUMENTS = "*args, **kwargs"
 MAX_LITERAL_CHARACTERS = 100
@@ -223,7 +224,7 @@ class Successors:
         cls = gone.old_owner.last
         receivers = {RECEIVER, "obj", cls.lower(), *map(str.lower, re.findall(r"[A-Z][a-z]+", cls))}
         receivers |= set(re.findall(rf"(\w+)\.{gone.last}\b", said.text))
-        tree, outside, used = ast.parse(code, mode="eval"), {}, set()
+        tree, outside, used = parse_expression(code), {}, set()
         for node in (node for node in ast.walk(tree) if isinstance(node, ast.Name)):
             if gone.is_member and node.id in receivers:
                 node.id = RECEIVER
@@ -234,7 +235,7 @@ class Successors:
                 node.id = f"{RECEIVER}.{node.id}"
             else:
                 outside[node.id] = [node.id, *self._meanings(node.id), gone.name.partition(".")[0]]
-        is_reference = isinstance(tree.body, ast.Attribute)
+        is_reference = isinstance(tree, ast.Attribute)
         if gone.old.kind == "function" and not is_reference:
             if any(each.required and each.name not in used for each in parameters.values()):
                 return None
