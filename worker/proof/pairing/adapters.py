@@ -39,7 +39,7 @@ def argument_adapters(comparison: Comparison, calls: dict[Call, Call]) -> Iterat
             match argument.node:
                 case ast.BinOp(left, ast.Add() | ast.Sub(), right) if {ast.dump(left), ast.dump(right)} <= given:
                     values = set(scalars_in([*old.callee.values.values()])) if old.callee else set()
-                    traces = _equal_traces(comparison, old.step.scope, new.step.scope)
+                    traces = equal_traces(comparison, old.step.scope, new.step.scope)
                     if values and any(values <= set(scalars_in(entries)) for _, entries in traces):
                         yield argument.node
 
@@ -55,11 +55,25 @@ def completing_calls(comparison: Comparison) -> Iterator[ast.AST]:
             and not call.takes_arguments
             and comparison.fix.is_introduced(call.name)
         ):
-            stores = {name for name, entries in _equal_traces(comparison, old, call.step.scope) if entries}
+            stores = {name for name, entries in equal_traces(comparison, old, call.step.scope) if entries}
             if any(
                 re.search(rf"\b{name}( \+=|\.(append|extend|update)\(|\[.*\] =)", call.callee.text) for name in stores
             ):
                 yield call.node
+
+
+def lookups(comparison: Comparison, calls: dict[Call, Call]) -> Iterator[ast.AST]:
+    """As `book.get_sheet(name)` becoming `book[name]`, where the method is gone and had no answer for a miss."""
+    items = [(step, node) for step in comparison.after.steps for node in step.evaluated]
+    for call in (each for each in comparison.old.calls if each not in calls and not each.is_bare):
+        is_strict = call.callee and call.callee.function and not re.search(r"None|\.get\(|except", call.callee.text)
+        match call.node:
+            case ast.Call(ast.Attribute(holder), [key], []) if is_strict and comparison.fix.is_retired(call.name):
+                was = comparison.before.leaves(call.step, holder), ast.dump(key)
+                for step, node in (each for each in items if comparison.is_same_scope(call.step, each[0])):
+                    if isinstance(node, ast.Subscript) and comparison.after.is_from_library(step, node.value):
+                        is_same = was == (comparison.after.leaves(step, node.value), ast.dump(node.slice))
+                        yield from (call.node, node) if is_same else ()
 
 
 def are_same(was: Results, old_item: Item, now: Results, new_item: Item) -> bool:
@@ -115,7 +129,7 @@ def _operands(node: ast.AST) -> list[ast.expr]:
     return []
 
 
-def _equal_traces(comparison: Comparison, old: Scope, new: Scope) -> list[tuple[str, list[Any]]]:
+def equal_traces(comparison: Comparison, old: Scope, new: Scope) -> list[tuple[str, list[Any]]]:
     """What the function added to each store of the library, if that was the same on both sides in every call."""
     calls = call_pairs(old, comparison.before.seen, new, comparison.after.seen)
     traces = [(was.get("traces", {}), now.get("traces", {})) for _, was, now in calls]

@@ -7,7 +7,9 @@ from worker.proof.fix import Fix
 from worker.proof.pairing.callees import Callee
 from worker.proof.pairing.comparison import paired
 from worker.proof.pairing.uses import Argument, Call
-from worker.proof.source.names import ALIKE, are_opposites, likeness, subject, unit, unit_ratio
+from worker.proof.source.names import ALIKE, are_opposites, likeness, subject, tokens, unit, unit_ratio
+
+MIN_DESCRIPTION_WORDS = 5  # fewer may be just a type, as in `flag (bool): optional`
 
 
 def conversion(old: Argument, new: Argument) -> float:
@@ -17,9 +19,17 @@ def conversion(old: Argument, new: Argument) -> float:
 
 def is_inverted(old: Argument, new: Argument) -> bool:
     """Whether one flag says the opposite of the other: by their names or, if those are unlike, by their defaults."""
-    was, now = (each.callee.defaults.get(each.name) if each.callee else None for each in (old, new))
+    was, now = _default_of(old), _default_of(new)
     by_defaults = isinstance(was, bool) and isinstance(now, bool) and was != now
-    return are_opposites(old.name, new.name) or (by_defaults and likeness(old.name, new.name) <= ALIKE)
+    by_names = are_opposites(old.name, new.name) and not _are_described_alike(old, new)
+    return by_names or (by_defaults and likeness(old.name, new.name) <= ALIKE)
+
+
+def has_unclear_sense(old: Argument, new: Argument) -> bool:
+    """As `no_ack` and `auto_ack`: more than a negation sets the names apart, and the default did not turn round."""
+    before, after = set(tokens(old.name)), set(tokens(new.name))
+    is_reworded = bool(before & after and before - after and after - before)
+    return is_reworded and is_inverted(old, new) and _have_same_default(old, new)
 
 
 def changed_defaults(fix: Fix, old: Call, new: Call) -> dict[str, tuple[object, object]]:
@@ -52,13 +62,30 @@ def _restated(value: object, old: str, new: str) -> object:
     return round(value * ratio, 9) if isinstance(value, int | float) and ratio != 1 else value
 
 
+def _default_of(argument: Argument) -> object:
+    return argument.callee.defaults.get(argument.name) if argument.callee else None
+
+
+def _have_same_default(old: Argument, new: Argument) -> bool:
+    return isinstance(_default_of(old), bool) and _default_of(old) is _default_of(new)
+
+
+def _are_described_alike(old: Argument, new: Argument) -> bool:
+    """The same default, and the same words in the docstring about what the flag does."""
+    was, now = ([clause.replace(each.name, "") for clause in _clauses_about(each)] for each in (old, new))
+    return was == now and len(" ".join(was).split()) >= MIN_DESCRIPTION_WORDS and _have_same_default(old, new)
+
+
+def _clauses_about(argument: Argument) -> list[str]:
+    function = argument.callee and argument.callee.function
+    docstring = (ast.get_docstring(function) or "") if function else ""
+    mention = re.compile(rf"\b{re.escape(argument.name)}\b")
+    return list(filter(mention.search, re.split(r"\n|[.;,] ", docstring)))
+
+
 def _unit_of(argument: Argument) -> float | None:
     """From its name, or else from a sentence about it in the function's docstring."""
     if not argument.name:
         return None
-    function = argument.callee and argument.callee.function
-    docstring = (ast.get_docstring(function) or "") if function else ""
-    mention = re.compile(rf"\b{re.escape(argument.name)}\b")
-    clauses = filter(mention.search, re.split(r"\n|[.;,] ", docstring))
-    said = [word for clause in clauses for word in re.findall(r"\bin ([a-z]+)", clause)]
+    said = [word for clause in _clauses_about(argument) for word in re.findall(r"\bin ([a-z]+)", clause)]
     return next(filter(None, map(unit, [argument.name, *said])), None)

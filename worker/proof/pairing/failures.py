@@ -42,7 +42,9 @@ def _recovery(reading: Reading, call: Call) -> Recovery | None:
             if only is not statement or not all(reading.is_library(step, each) for each in step.calls):
                 return None
             is_plain = [ast.unparse(each) for each in handler.body] == [_with_none(call)]
-            return Recovery(last_name(error), [around, handler, *(handler.body if is_plain else ())], is_plain)
+            passed_on = [statement] if reading.is_helper(step.scope) and isinstance(statement, ast.Return) else []
+            plain = [*handler.body, *passed_on] if is_plain else []
+            return Recovery(last_name(error), [around, handler, *plain], is_plain)
     results = [value for values in reading.seen.results(call.node).values() for value in values]
     if None not in results or all(each is None for each in results) or not _with_none(call):
         return None

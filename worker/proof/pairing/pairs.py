@@ -3,13 +3,14 @@
 import ast
 import math
 
-from worker.proof.pairing.adapters import are_same, argument_adapters, completing_calls, result_adapters
+from worker.proof.pairing.adapters import are_same, argument_adapters, completing_calls, lookups, result_adapters
 from worker.proof.pairing.amounts import conversion, is_inverted
 from worker.proof.pairing.comparison import Comparison, paired
 from worker.proof.pairing.equivalents import equivalent_nodes, fields_become_type_arguments
 from worker.proof.pairing.facts import Fact
 from worker.proof.pairing.failures import recoveries
 from worker.proof.pairing.lifetimes import lifetimes
+from worker.proof.pairing.reshaping import reshaped_data
 from worker.proof.pairing.uses import Argument, Call
 from worker.proof.runs.watching import Watch
 from worker.proof.source.names import likeness
@@ -28,11 +29,13 @@ class Pairs(Comparison):
         self.lifetimes = list(lifetimes(fix, self.old.calls, self.calls))
         self.adapters = {*result_adapters(self), *argument_adapters(self, self.calls)}
         self.recoveries = set(recoveries(self, self.calls))
+        self._lookups = set(lookups(self, self.calls))
         self.bridges = self.adapters.union(
-            self.recoveries, completing_calls(self), *(each.replaced for each in self.lifetimes)
+            self.recoveries, self._lookups, completing_calls(self), *(each.replaced for each in self.lifetimes)
         )
         # A setting with a listed counterpart is settled. One that may just come or go can still be paired.
         self._excused = {*equivalent_nodes(fix, both_sides=True), *fields_become_type_arguments(fix)}
+        self._excused.update(reshaped_data(self, self.calls))
         self.old_arguments = [each for each in self.old.arguments if not self.is_excused(each)]
         self.new_arguments = [each for each in self.new.arguments if not self.is_excused(each)]
         self._excused.update(equivalent_nodes(fix, both_sides=False))
@@ -56,12 +59,12 @@ class Pairs(Comparison):
         return next((old for old, each in self.calls.items() if each is new), None)
 
     def is_excused(self, thing: Argument | Fact | Call) -> bool:
-        """Whether a playbook says that this goes, or comes, with no change of meaning."""
+        """Whether a playbook or the library's records say that this goes, or comes, with no change of meaning."""
         return not self._excused.isdisjoint([thing.node, *thing.step.scope.module.ancestors(thing.node)])
 
     def needs_no_counterpart(self, thing: Fact | Call) -> bool:
         if isinstance(thing, Call) and thing.takes_arguments:
-            return self._has_carried_over(thing) or self.is_excused(thing)
+            return self._has_carried_over(thing) or thing.node in self._lookups or self.is_excused(thing)
         if isinstance(thing, Call):  # equal values say nothing of what else a call does
             is_getter = thing.node in self.adapters and thing.name not in self.fix.new_release
             return is_getter or thing.node in self.bridges - self.adapters or self.is_excused(thing)

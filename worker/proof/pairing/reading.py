@@ -169,14 +169,10 @@ class Reading:
             elif isinstance(node.func, ast.Name) and not helper:
                 inner |= of(node.func)
             return RESULT | {leaf for leaf in inner if leaf.kind in ("variable", "member")}
-        if isinstance(node, ast.Subscript) and "result" in {leaf.kind for leaf in of(node.value)}:
-            return of(node.value)
-        if (
-            isinstance(node, ast.Subscript)
-            and isinstance(node.slice, ast.Constant)
-            and self.is_from_library(step, node)
-        ):
-            return of(node.value) | RESULT
+        if isinstance(node, ast.Subscript):
+            is_item = isinstance(node.slice, ast.Constant | ast.Name) and self.is_from_library(step, node)
+            if is_item or of(node.value) >= RESULT:
+                return of(node.value) | RESULT | (of(node.slice) if isinstance(node.slice, ast.Name) else set())
         return of(*(node.values if isinstance(node, ast.Dict) else ast.iter_child_nodes(node)))
 
     def helper_called(self, call: ast.Call) -> Scope | None:

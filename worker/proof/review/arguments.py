@@ -7,7 +7,7 @@ from itertools import combinations, takewhile
 
 from worker.impact.source.modules import last_name
 from worker.proof.doubts import Doubt, Name
-from worker.proof.pairing.amounts import changed_defaults, conversion, is_inverted
+from worker.proof.pairing.amounts import changed_defaults, conversion, has_unclear_sense, is_inverted
 from worker.proof.pairing.callees import Callee
 from worker.proof.pairing.pairs import Pairs
 from worker.proof.pairing.uses import Argument, Call
@@ -49,6 +49,8 @@ def _other_amount(pairs: Pairs, old: Argument, new: Argument) -> str:
             pass
     if not math.isclose(before * conversion(old, new), after):
         return f"`{new.label}={new.text}` is not `{old.label}={old.text}` in the new unit."
+    if has_unclear_sense(old, new):
+        return f"Nothing shows whether `{new.label}` says the same as `{old.label}`, or the opposite."
     if is_flipped != is_inverted(old, new):
         return f"`{new.label}={new.text}` says the opposite of `{old.label}={old.text}`."
     return ""

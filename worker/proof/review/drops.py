@@ -8,7 +8,9 @@ from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
 from worker.proof.pairing.facts import Fact
 from worker.proof.pairing.pairs import Pairs
-from worker.proof.pairing.uses import Call
+from worker.proof.pairing.reading import RESULT
+from worker.proof.pairing.uses import Argument, Call
+from worker.proof.runs.summaries import parts_of
 from worker.proof.source.access import access
 from worker.proof.source.statements import shorten
 
@@ -38,8 +40,26 @@ def _dropped_arguments(pairs: Pairs) -> Iterator[Doubt]:
             if new.literal and not old.literal:
                 text = f"It drops `{old.label}`: the constant `{new.text}` replaces `{old.text}`."
             yield pairs.fix.doubt(Name.DROPPED, new.step, text)
-        elif not new and (answer or not old.call) and not pairs.is_excused(old) and not old.is_said_by(answer):
-            yield pairs.fix.doubt(Name.DROPPED, (answer or old).step, f"It drops `{old.label}`.")
+        elif not new and (answer or not old.call) and not pairs.is_excused(old):
+            is_kept = answer and (old.is_said_by(answer) or _is_in_receiver(pairs, old, answer))
+            if not is_kept:
+                yield pairs.fix.doubt(Name.DROPPED, (answer or old).step, f"It drops `{old.label}`.")
+
+
+def _is_in_receiver(pairs: Pairs, old: Argument, answer: Call) -> bool:
+    """As `close(door)` becoming `door.close()`, or `ack(tag)` becoming `message.ack()` where a hook is handed both."""
+    receiver = getattr(getattr(answer.node, "func", None), "value", None)
+    if not receiver or not answer.callee or old.name in answer.callee.parameters or old.container or old.literal:
+        return False
+    if ast.dump(receiver) == ast.dump(old.node):
+        is_function = old.call and old.step.dotted(getattr(old.call.node, "func", old.call.node))
+        return bool(is_function and old.callee and old.callee.parameters[:1] == [old.name])
+    handed = ((old.step, old.node), (answer.step, receiver))
+    if old.leaves != RESULT or not all(ast.unparse(node) in step.scope.parameters for step, node in handed):
+        return False
+    values, holders = pairs.before.seen.results(old.node), pairs.after.seen.results(receiver)
+    samples = [pair for test in values for pair in zip(values[test], holders.get(test, []), strict=False)]
+    return bool(samples) and all(value in parts_of(holder).values() for value, holder in samples)
 
 
 def _dropped_calls(pairs: Pairs) -> Iterator[Doubt]:

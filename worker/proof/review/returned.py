@@ -1,6 +1,7 @@
 """What a call of the new release gives back: a None, or a copy, coroutine or context manager that must be used."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from worker.impact.findings import Finding
@@ -17,6 +18,7 @@ from worker.proof.source.release import Release
 from worker.proof.source.statements import Step, shorten
 
 COPIERS = ("copy", "deepcopy", "clone", "replace", "evolve", "__class__")
+OTHER_KIND = re.compile(r"Argument `(list|dict|str|bytes)\b[^`|]*` is not .* type `(?!\1)(list|dict|str|bytes)\b")
 
 
 def returned_doubts(pairs: Pairs, findings: list[Finding]) -> Iterator[Doubt]:
@@ -29,10 +31,12 @@ def returned_doubts(pairs: Pairs, findings: list[Finding]) -> Iterator[Doubt]:
         is_unmet = not new.is_bare and new.node not in pairs.recoveries
         if old.callee and new.callee and is_unmet and _may_give_none(new.callee) > _may_give_none(old.callee):
             yield fix.doubt(Name.NONE, new.step, f"`{new.name}` can give None, and `{old.name}` could not.")
-    for finding in findings:
-        is_about_none = not finding.blocking and "None" in finding.message and finding.kind in ("type", "attribute")
-        if is_about_none and (step := fix.new.step_at(finding.path, finding.line)) and step in fix.added:
-            yield fix.doubt(Name.NONE, step, finding.message)
+    for finding in (each for each in findings if not each.blocking and each.kind in ("type", "attribute")):
+        if (step := fix.new.step_at(finding.path, finding.line)) and step in fix.added:
+            if "None" in finding.message.partition(" is not assignable to ")[0]:  # in what is given, not what is wanted
+                yield fix.doubt(Name.NONE, step, finding.message)
+            elif OTHER_KIND.search(finding.message):
+                yield fix.doubt(Name.BEHAVIOUR, step, finding.message)
     for revision in fix.edits:
         for step in revision.added:
             yield from (

@@ -30,6 +30,8 @@ from worker.testing.results import SuiteReport
 TWIN_LIKENESS = 0.75
 COMPARED_BODIES = range(4, 600)  # in words and signs: a shorter one says nothing, and a longer one takes too long
 MAX_NAMESAKES = 3
+FILLERS = {"is", "has", "get", "to", "as"}  # two names that share only these have nothing in common
+RETIRING = re.compile(r"(?i)deprecat|\bwarn|removed|no longer|instead|legacy")
 
 
 def successor_doubts(pairs: Pairs) -> Iterator[Doubt]:
@@ -77,6 +79,9 @@ def _unimported(fix: Fix, revision: Revision) -> list[str]:
 def _objections(pairs: Pairs, step: Step, gone: list[str], came: dict[str, ast.AST], beside: set[str]) -> Iterator[str]:
     """`beside` holds the new words of the statements that now share the work with this one."""
     fix = pairs.fix
+    # Where each name gives way to a like one, in the same order, none is held against its neighbour's heir.
+    heirs = dict(zip(came, gone, strict=True)) if len(came) == len(gone) else {}
+    is_one_for_one = bool(heirs) and all(likeness(old, new) > ALIKE for new, old in heirs.items())
     for word, node in came.items():
         if any((old, word) in fix.equivalents for old in gone):
             continue
@@ -86,7 +91,8 @@ def _objections(pairs: Pairs, step: Step, gone: list[str], came: dict[str, ast.A
             yield f"It reaches for `{word}`, which is private to the library."
         if any("safe" in tokens(old) for old in gone) and not any("safe" in tokens(new) for new in came):
             yield f"It turns from a safe variant to `{word}`."
-        yield from filter(None, (_why_not_its_heir(fix, step, node, old, word) for old in gone))
+        replaced = [heirs[word]] if is_one_for_one else gone
+        yield from filter(None, (_why_not_its_heir(fix, step, node, old, word) for old in replaced))
     for old in gone if came else ():
         if (rival := _rival(fix, old, list(came), step)) and rival not in beside:
             chosen = next((word for word in came if word.isupper() == old.isupper()), [*came][-1])
@@ -107,9 +113,13 @@ def _why_not_its_heir(fix: Fix, step: Step, node: ast.AST, old: str, new: str) -
 
 
 def _rival(fix: Fix, old: str, chosen: list[str], step: Step) -> str:
-    """A likelier heir: one with the same body, one that the release advises, or one with a closer name."""
+    """A likelier heir: the name itself, one with the same body, one that the release advises, or a closer name."""
     before, after = fix.old_release, fix.new_release
-    if any((old, new) in fix.equivalents or before.links(old, new) or after.links(old, new) for new in chosen):
+    if any((old, new) in fix.equivalents for new in chosen):
+        return ""
+    if _lives_on(fix, old, chosen) and not isinstance(step.node, ast.ClassDef):  # a base may have been split up
+        return old
+    if any(before.links(old, new) or after.links(old, new) for new in chosen):
         return ""
     if twins := {each.name for each in _twins(fix, old, [old, *chosen])} - {old}:
         return min(twins) if twins.isdisjoint(chosen) else ""
@@ -127,11 +137,26 @@ def _rival(fix: Fix, old: str, chosen: list[str], step: Step) -> str:
     ]
     # In `parcels.archive` for `cancel_parcel`, one word's likeness says nothing for the other.
     echoed = {word for new in chosen for word in shared_tokens(old, new)}
-    strangers = [new for new in chosen if not shared_tokens(old, new)]
-    if echoed and strangers and (missed := [name for name in rivals if {*shared_tokens(old, name)} - echoed]):
+    strangers = [new for new in chosen if FILLERS.issuperset(shared_tokens(old, new))]
+    missed = [name for name in rivals if {*shared_tokens(old, name)} - echoed - FILLERS]
+    if echoed and strangers and missed:
         return missed[0]
     best = max(rivals, key=lambda name: likeness(old, name), default="")
     return best if best and (likeness(old, best) > fit + 0.1 or (is_old_hand and likeness(old, best) >= fit)) else ""
+
+
+def _lives_on(fix: Fix, old: str, chosen: list[str]) -> bool:
+    """Still defined beside the chosen names, with no word against it, and with all the parameters that it had."""
+    was, now = fix.old_release.definitions(old), fix.new_release.definitions(old)
+    if not 0 < len(was) <= len(now) or any(map(RETIRING.search, (*was, *now))):
+        return False
+    is_beside = any(old in fix.new_release.neighbours(new) and not _advises(fix, old, new) for new in chosen)
+    return is_beside and _parameters(was) <= _parameters(now)
+
+
+def _parameters(definitions: list[str]) -> set[str]:
+    lists = (match[1] for text in definitions if (match := re.search(r"(?s)def \w+(\(.*?\))\s*(->|:)", text)))
+    return {name for each in lists for name in re.findall(r"[(,]\s*(\w+)(?=\s*[:=,)])", each)} - {"self", "cls"}
 
 
 def _twins(fix: Fix, old: str, places: list[str]) -> list[Function]:

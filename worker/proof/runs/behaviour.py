@@ -88,21 +88,25 @@ def _lost_traces(fix: Fix, was: dict[str, list[Any]], now: dict[str, list[Any]])
             continue
         present = list(scalars_in(now[name]))
         for value in scalars_in(was[name]):
-            if value in present:
-                present.remove(value)
+            if (same := next(_in_any_unit(value, present), None)) is not None:
+                present.remove(same)
             elif not _may_be_restated(fix, value, present):
                 yield Difference(("traces", name, repr(value)), value, now[name])
 
 
 def _may_be_restated(fix: Fix, value: str | float, present: list[str | float]) -> bool:
-    """A release may reword and rescale. Of texts, only a label that it still has must stay."""
+    """A release may reword, and may put a number into a text. Of texts, only a label that it still has must stay."""
     if isinstance(value, str):
         return not (fix.old_release.quotes(value) and fix.new_release.quotes(value))
-    scaled = [value * factor**power for factor in FACTORS for power in (-1, 1)]
-    return any(
-        str(value) in each if isinstance(each, str) else any(math.isclose(each, number) for number in scaled)
-        for each in present
-    )
+    return any(isinstance(each, str) and str(value) in each for each in present)
+
+
+def _in_any_unit(value: str | float, present: list[str | float]) -> Iterator[str | float]:
+    """The value itself first."""
+    yield from (each for each in present if each == value)
+    scaled = [] if isinstance(value, str) else [value * factor**power for factor in FACTORS for power in (-1, 1)]
+    numbers = (each for each in present if not isinstance(each, str))
+    yield from (each for each in numbers if any(math.isclose(each, number) for number in scaled))
 
 
 def _result(outcome: dict[str, Any]) -> Any:

@@ -90,7 +90,7 @@ class Watch:
 
 
 def _affected_functions(fix: Fix) -> list[Watched]:
-    """Those that were edited, and those that use an edited import, constant or part of their class."""
+    """Those that were edited, and those that use an edited import, constant, decorator or part of their class."""
     watched = []
     for each in fix.revisions:
         if not (each.old and each.new and each.new.is_function) or fix.is_test(each.path):
@@ -99,11 +99,16 @@ def _affected_functions(fix: Fix) -> list[Watched]:
         header = owner.steps[:1] if owner and isinstance(owner.node, ast.ClassDef) else []
         used = {last_name(node) for step in (*header, *each.new.steps) for node in step.nodes}
         in_file = (step for step in fix.added if step.path == each.path)
-        around = [step for step in in_file if used & step.lasting_names or step in header]
+        around = [step for step in in_file if used & (step.lasting_names | _decorated(step)) or step in header]
         own = sorted(each.added, key=lambda step: not isinstance(step.node, ast.Return))
         if cause := next(iter([*own, *(each.new.steps if each.is_edited else around)]), None):
             watched.append(Watched(each.old, each.new, cause))
     return watched
+
+
+def _decorated(step: Step) -> set[str]:
+    """What a decorator does shows only from outside the function."""
+    return {step.scope.own_name} if step.scope.is_function and getattr(step.node, "decorator_list", None) else set()
 
 
 def _carried_variables(fix: Fix) -> list[tuple[Use, Use]]:
