@@ -15,6 +15,7 @@ from worker.run import CannotVerify
 MAX_FILES = 200_000
 MAX_TREE_BYTES = 2 << 30
 MAX_READ_BYTES = 50 << 20
+CHECKOUT_TIME = 1_577_836_800  # the same for every file, so that runs on two trees see no difference in dates
 RAW_BYTES = "* -text -filter -ident -working-tree-encoding !diff\n"
 
 
@@ -165,6 +166,8 @@ class Tree:
                 self.store.git(
                     f"--work-tree={folder}", "read-tree", "-u", "--reset", self.id, index=self.store.new_index()
                 )
+                for path in (folder, *folder.rglob("*")):
+                    os.utime(path, (CHECKOUT_TIME, CHECKOUT_TIME), follow_symlinks=False)
         return folder
 
     def with_changes(self, changes: Mapping[str, bytes | None]) -> "Tree":

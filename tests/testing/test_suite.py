@@ -87,6 +87,12 @@ def test_a_checker_that_was_started_ahead_is_given_up_and_forgotten(project):
     assert suite.opened is not None
 
 
+def test_runs_on_two_trees_see_the_same_dates(project):
+    old = project({"test_a.py": "import os\ndef test_a(): raise ValueError(os.stat(__file__).st_mtime_ns)"})
+    suite = suite_between(old, {"notes.md": ""})
+    assert len({report.failures["test_a.py::test_a"].message for report in (suite.before, suite.bumped)}) == 1
+
+
 def test_a_result_is_reused_only_while_what_the_tests_read_is_unchanged(project, tmp_path):
     test = "import subprocess\ndef test_a(): assert subprocess.check_output(['cat', 'data.txt']) == b'good'"
     old = project({"test_a.py": test, "data.txt": "good", "notes.md": "a"})
