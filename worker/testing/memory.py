@@ -3,14 +3,11 @@
 from collections.abc import Callable
 from threading import Lock
 
-from worker.cache import Cache
+from worker.cache import Cache, code_digest
 from worker.install import Install
 from worker.reuse import Reusable
-from worker.testing.harness import HARNESS
 from worker.testing.results import SuiteReport
 from worker.trees import digest
-
-HARNESS_DIGEST = digest(sorted(HARNESS.items()))
 
 
 class Memory:
@@ -34,7 +31,7 @@ class Memory:
         return self._reports[key]
 
     def _recall_or_run(self, install: Install, request: object, run: Callable[[], SuiteReport]) -> SuiteReport:
-        reusable = Reusable(self._cache, "reports", (HARNESS_DIGEST, install.setting, request), install.tree.entries)
+        reusable = Reusable(self._cache, "reports", (code_digest(), install.setting, request), install.tree.entries)
         if not self._fresh and (stored := reusable.recall()):
             return SuiteReport.model_validate_json(stored.text).model_copy(update={"opened": stored.opened})
         report = run()
