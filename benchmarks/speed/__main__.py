@@ -160,13 +160,13 @@ def main() -> bool:
         ):
             app.start_all()
             bench = Bench(app, scratch)
+            if options.council:
+                bench.council(options.council.absolute())
+            bench.growth()
             for case in cases:
                 facts = tomllib.loads(case_file(options.corpus, case).read_text())
                 measure = bench.harmless if "harmless" in facts["kinds"] else bench.repair
                 measure(repository_of(options.corpus, case, kept), facts)
-            if options.council:
-                bench.council(options.council.absolute())
-            bench.growth()
     return bench.table.show()
 
 
