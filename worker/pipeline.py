@@ -17,6 +17,7 @@ from worker.impact import scan
 from worker.impact.findings import Finding
 from worker.job import Job, Options
 from worker.outcome import Outcome
+from worker.own_fixes import recall_fix, remember_fix
 from worker.releases import blame_releases
 from worker.replay import replayed_or
 from worker.run import CannotVerify, Notice, Run, Step, Verdict
@@ -60,9 +61,14 @@ def _run(repository: Path | None, make_change: Callable[[Store], Change], option
             run.base, run.head = change.base_commit, change.head_commit
             offered = None if patch is None else _patched(change.head, patch)
             session = Session(change, options, run)
-            outcomes = {project: _judge(session, project, offered) for project in session.projects()}
-            fixed = outcome.record(run, outcomes, change.head)
-            run.patch = (change.head if repository else change.before).patch_to(offered or fixed)
+            if offered is change.head and recall_fix(change, options, run):
+                session.emit("proof", "The head is our own fix, whose proof stands")
+            else:
+                outcomes = {project: _judge(session, project, offered) for project in session.projects()}
+                fixed = outcome.record(run, outcomes, change.head)
+                run.patch = (change.head if repository else change.before).patch_to(offered or fixed)
+                if not offered:
+                    remember_fix(change, fixed, options, run)
             prune(options.settings)
     except CannotVerify as error:
         run.verdict, run.reason = Verdict.UNVERIFIED, str(error)

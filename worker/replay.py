@@ -6,7 +6,7 @@ from datetime import date
 from config.model import load_model_settings, load_source_settings
 from worker.bumps import may_declare_dependencies
 from worker.cache import Cache, code_digest, folder_digest
-from worker.job import Job
+from worker.job import Job, Options
 from worker.outcome import Outcome
 from worker.reuse import Reusable
 from worker.run import Run, Verdict
@@ -35,16 +35,21 @@ def replayed_or(work: Callable[[], Outcome], job: Job, offered: Tree | None) -> 
     return outcome
 
 
+def engine_key(options: Options) -> object:
+    """Our own code, and what the operator has set."""
+    playbooks = options.settings.playbooks and folder_digest(options.settings.playbooks)
+    return code_digest(), options.settings, playbooks
+
+
 def _inputs(job: Job, offered: Tree | None) -> object:
     """All that could change the answer, but for the head's own files."""
     options, head = job.options, job.head.entries.items()
     trees = [tree and sorted(tree.entries.items() ^ head) for tree in (job.old.tree, job.new.tree, offered)]
     installs = [(install.setting, install.resolver.origins.addresses) for install in (job.old, job.new)]
-    settings = options.settings, job.repository_settings, load_model_settings(), load_source_settings()
+    settings = job.repository_settings, load_model_settings(), load_source_settings()
     wishes = options.use_model, options.use_playbooks, options.hint
-    playbooks = options.settings.playbooks and folder_digest(options.settings.playbooks)
     so_far = job.bumps, job.run.lost, job.run.sources, job.run.blame, sorted(job.suite.flaky)
-    return code_digest(), playbooks, settings, wishes, trees, installs, job.bench.choices, so_far
+    return engine_key(options), settings, wishes, trees, installs, job.bench.choices, so_far
 
 
 def _opened(job: Job) -> set[str] | None:

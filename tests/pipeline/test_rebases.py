@@ -83,3 +83,14 @@ def test_a_proof_is_never_replayed_for_another_patch(tmp_path):
     assert verify(tmp_path, patch).verdict == "verified"
     assert verify(tmp_path, patch.replace(b"words", b"wards")).verdict == "broken"
     assert verify(tmp_path, b"").verdict == "broken"
+
+
+def test_our_own_fix_is_not_proved_twice_but_any_other_head_is(tmp_path, sandboxes):
+    first = fix(bump_repository(tmp_path, old={"acme/__init__.py": GREET}, new=MOVED, files=PROJECT))
+    commit(tmp_path, {"app.py": PROJECT["app.py"].replace("acme", "acme.words")})
+    sandboxes.clear()
+    again = verify(tmp_path, b"")
+    assert (again.verdict, again.patch, again.sites, sandboxes) == ("verified", "", first.sites, [])
+    assert again.head == git(tmp_path, "rev-parse", "bump")
+    commit(tmp_path, {"greeting.json": '"bye"'})
+    assert verify(tmp_path, b"").verdict == "broken"
