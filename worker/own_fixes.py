@@ -5,7 +5,7 @@ from datetime import date
 from worker.cache import Cache
 from worker.job import Options
 from worker.replay import ADDED_TO_RUN, engine_key
-from worker.run import Run, Verdict
+from worker.run import Notice, Run, Site, Verdict
 from worker.trees import Tree
 from worker.workspace import Change
 
@@ -18,7 +18,8 @@ def remember_fix(change: Change, fixed: Tree, options: Options, run: Run) -> Non
     from worker.proof.hunks import follow
 
     kept = run.model_copy(deep=True)
-    for place in [*kept.sites, *kept.notices]:
+    places: list[Site | Notice] = [*kept.sites, *kept.notices]
+    for place in places:
         if place.path and place.line and place.path in fixed:
             place.line = follow(change.head, fixed, place.path, place.line)
     _cache(options).put("own-fixes", _key(change, fixed, options), kept.model_dump_json(include=KEPT))
