@@ -103,17 +103,30 @@ def prune(settings: EngineSettings) -> None:
             entries.append((now - entry.stat().st_mtime, entry))
     total = 0.0
     for idle, entry in sorted(entries):
-        total += _megabytes(entry)
+        total += 0 if entry.parent.name == "runs" else _known_megabytes(entry)
         abandoned = entry.parent.name == "runs" or idle > UNUSED_SECONDS
         if idle > IN_USE_SECONDS and (abandoned or total > settings.cache_mb):
             _remove(entry)
-            entry.with_suffix(".lock").unlink(missing_ok=True)
+            for suffix in (".lock", ".size"):
+                entry.with_suffix(suffix).unlink(missing_ok=True)
 
 
 def _remove(entry: Path) -> None:
     """Renamed first, so that a half-deleted entry is never taken for a whole one."""
     with suppress(FileNotFoundError):
         shutil.rmtree(entry.rename(entry.with_name(f"old-{os.urandom(8).hex()}")), ignore_errors=True)
+
+
+def _known_megabytes(entry: Path) -> float:
+    """Each finished entry is measured once, since a run waits for this and a full cache has millions of files."""
+    note = entry.with_suffix(".size")
+    with suppress(OSError, ValueError):
+        return float(note.read_text())
+    size = _megabytes(entry)
+    if not entry.name.startswith(("draft-", "old-")):
+        with suppress(FileNotFoundError):
+            note.write_text(str(size))
+    return size
 
 
 def _megabytes(entry: Path) -> float:

@@ -48,6 +48,7 @@ def test_pruning_takes_the_least_recently_used_and_nothing_that_may_be_in_use(tm
         os.utime(entries[hours], (time.time() - hours * HOUR,) * 2)
     prune(settings)
     assert [hours for hours, entry in entries.items() if entry.exists()] == [0, 10]
+    assert [note.stem for note in sorted(tmp_path.rglob("*.size"))] == sorted(entries[hours].name for hours in (0, 10))
     (tmp_path / "pruned").unlink()
     prune(EngineSettings(home=tmp_path, cache_mb=1))
     assert [hours for hours, entry in entries.items() if entry.exists()] == [0]
