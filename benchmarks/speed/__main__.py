@@ -154,6 +154,9 @@ def main() -> bool:
     with tempfile.TemporaryDirectory() as temporary:
         scratch, kept = Path(temporary), (options.keep or Path(temporary)).absolute()
         os.environ["GREENBUMP_HOME"] = str(kept / "home")
+        for area in kept.glob("home/cache/*"):
+            if area.name != "shared":  # or the App would remember an earlier benchmark's repositories
+                shutil.rmtree(area)
         with (
             FakeGitHub(scratch / "github") as github,
             Deployment(github, scratch / "app", GREENBUMP_MODELS=None) as app,
