@@ -46,7 +46,6 @@ class Cache:
         return (entry / "text").read_text(**ENCODING)
 
     def get(self, kind: str, key: object) -> str | None:
-        """What was `put`."""
         entry = self.folder / kind / digest(key)
         try:
             os.utime(entry)

@@ -4,8 +4,7 @@ from config.model import load_model_settings
 from config.service import ServiceSettings
 from ghapp.records import Result, RunRecord
 from ghapp.store import Store
-from worker.cache import code_digest
-from worker.repair.playbooks.library import files_in
+from worker.cache import code_digest, folder_digest
 from worker.run import Usage, Verdict
 from worker.trees import digest
 
@@ -15,7 +14,7 @@ CODE = code_digest()  # on import, so that no forked job works it out again
 def inputs(settings: ServiceSettings, merge_base_tree: str, *settings_files: bytes | None) -> str:
     """All that could change the answer, but for the head."""
     engine, folder = settings.engine.model_dump_json(exclude={"home"}), settings.engine.playbooks
-    playbooks = [path.read_bytes() for path in files_in(folder)] if folder else []
+    playbooks = folder and folder_digest(folder)
     return digest(CODE, engine, playbooks, repr(load_model_settings()), merge_base_tree, settings_files)
 
 

@@ -78,9 +78,9 @@ class Suite:
     def mends_failures(self, install: Install) -> bool:
         """Whether a test that does not pass before the bump passes in `install`."""
         before = self.before
-        failed = [test for test, outcome in before.outcomes.items() if outcome == "failed"]
+        failed = sorted(test for test, outcome in before.outcomes.items() if outcome == "failed")
         has_every_id = before.failures.keys() <= before.outcomes.keys()
-        tests = sorted(test for test in failed if not test.startswith(CHECKER)) if has_every_id else None
+        tests = failed if has_every_id else None
         return bool(self._tests(install, tests).passed - before.passed)
 
     def lost(self, report: SuiteReport, among: Collection[str] | None = None) -> list[str]:
