@@ -43,6 +43,21 @@ def test_a_flaky_test_is_named_but_one_that_fails_only_in_company_is_lost(projec
     assert suite.flaky == {"test_a.py::test_flaky"}
 
 
+def test_many_tests_that_fail_alike_by_chance_are_all_found_flaky(project, monkeypatch):
+    tests = """
+        import os, pytest, state
+        @pytest.mark.parametrize("n", range(60))
+        def test_broken(n): assert not state.BROKEN
+        @pytest.mark.parametrize("n", range(60))
+        def test_flaky(n): assert not os.path.exists("unlucky")
+    """
+    old = project({"state.py": "BROKEN = False", "test_a.py": tests})
+    suite = suite_between(old, {"state.py": "BROKEN = True"})
+    unlucky_once(suite, monkeypatch)
+    assert suite.confirmed_lost(suite.new) == [f"test_a.py::test_broken[{n}]" for n in range(60)]
+    assert suite.flaky == {f"test_a.py::test_flaky[{n}]" for n in range(60)}
+
+
 def test_a_test_that_fails_twice_running_by_chance_is_still_found_flaky(project, monkeypatch):
     old = project({"test_a.py": "import os\ndef test_a(): assert not os.path.exists('unlucky')"})
     suite = suite_between(old, {"notes.md": ""})

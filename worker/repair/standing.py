@@ -1,8 +1,7 @@
 """How a tree stands with the tests and the scan, and whether one standing is better than another."""
 
-import re
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,13 +13,12 @@ from worker.job import Job
 from worker.proof.fix import install_of
 from worker.proof.hunks import follow, hunks_between
 from worker.repair.proposal import Proposal
+from worker.testing.alike import sample, signature
 from worker.testing.results import CHECKER, SUBTEST, Failure, Frame
 from worker.trees import Tree
 
 # Below this a whole run costs little more than a partial one, and the proof can reuse it.
 QUICK_SUITE_SECONDS = 8
-SAMPLES_PER_ERROR = 2
-VOLATILE = re.compile(r"0x[0-9a-f]+|/tmp/\S+|\d+")
 
 Lost = dict[str, Failure | None]
 
@@ -147,21 +145,6 @@ def lost_in(job: Job, install: Install, only: Collection[str] | None) -> Lost:
         return {}
     report = job.suite.run(install, only=only)
     return {test: report.failure_of(test) for test in job.suite.lost(report, among=only)}
-
-
-def signature(failure: Failure | None) -> object:
-    """Equal for the same error in the same function, whatever edits did to line numbers."""
-    if not failure:
-        return None
-    own = [(frame.path, frame.function) for frame in failure.frames if frame.place == "repository"]
-    return failure.kind, VOLATILE.sub("", failure.message[:300]), tuple(own[-1:])
-
-
-def sample(lost: Mapping[str, Failure | None]) -> list[str]:
-    by_error: dict[object, list[str]] = {}
-    for test, failure in lost.items():
-        by_error.setdefault(failure and (failure.kind, signature(failure)), []).append(test)
-    return [test for tests in by_error.values() for test in tests[:: -(-len(tests) // SAMPLES_PER_ERROR)]]
 
 
 def newly_lost(before: Standing, after: Standing) -> list[str]:

@@ -7,6 +7,7 @@ from functools import partial
 
 from worker.cache import Cache
 from worker.install import Install
+from worker.testing.alike import sample
 from worker.testing.checkers import run_checker
 from worker.testing.memory import Memory
 from worker.testing.results import CHECKER, SUBTEST, SuiteReport, merged
@@ -15,6 +16,7 @@ from worker.testing.shards import run_in_shards
 
 REPEATS = 4  # on both sides, these miss a test that fails every other time once in 64
 MAX_UNSTEADY = 5
+MANY_FAILURES = 50
 STEADY_ERRORS = {"AttributeError", "Checker", "ImportError", "ModuleNotFoundError", "NameError", "TypeError"}
 
 
@@ -57,13 +59,13 @@ class Suite:
         return merged([report, self._checked(install, commands)])
 
     def observe(
-        self, install: Install, observer: bytes, *, only: Collection[str] | None = None, again: bool = False
+        self, install: Install, observer: bytes, *, only: Collection[str] | None = None, attempt: int = 0
     ) -> SuiteReport:
         """`observer` is the source of a module that is imported first; what its `drain()` returns is `observed`.
 
-        It can fail a test, so never judge by this run. `again` asks for a second, independent one.
+        It can fail a test, so never judge by this run. Each `attempt` is an independent one.
         """
-        return self._tests(install, None if only is None else sorted(only), observer, attempt=int(again))
+        return self._tests(install, None if only is None else sorted(only), observer, attempt)
 
     def check_bump(self) -> None:
         """Runs its checkers without waiting for its tests, so that they are in the cache if they are wanted."""
@@ -114,14 +116,16 @@ class Suite:
         return {*self.lost(self.bumped), *objections}.intersection(among)
 
     def confirmed_lost(self, install: Install, only: Collection[str] | None = None) -> list[str]:
-        """As `lost`, after running the failures again on both sides. Tests that then differ join `flaky`."""
+        """As `lost`, after running the failures again on both sides. Tests that then differ join `flaky`.
+
+        Of many failures, two for each error go first, and the rest only if one of those differs.
+        """
         report = self.run(install, only=only)
         failed = [test for test in self.lost(report, only) if report.outcomes.get(test) == "failed"]
         failed = [test for test in failed if not test.startswith(CHECKER) and test != report.hung]
-        if failed:
-            with ThreadPoolExecutor() as pool:
-                for wavering in pool.map(self._wavering, (self.old, install), ("passed", "failed"), (failed, failed)):
-                    self.flaky |= wavering
+        many = len(failed) > MANY_FAILURES
+        if failed and (not many or self._wavering(install, sample({test: report.failure_of(test) for test in failed}))):
+            self.flaky |= self._wavering(install, failed)
             self.flaky |= self.unsteady(install, report, failed)
         return self.lost(self.run(install, only=only), only)
 
@@ -171,11 +175,16 @@ class Suite:
         with ThreadPoolExecutor() as pool:
             return merged(list(pool.map(check, commands)))
 
-    def _wavering(self, install: Install, expected: str, tests: list[str]) -> set[str]:
-        def differing(report: SuiteReport) -> set[str]:
-            other = "failed" if expected == "passed" else "passed"
-            return {test for test in tests if report.outcomes.get(test) == other}
+    def _wavering(self, install: Install, tests: list[str]) -> set[str]:
+        """Those that passed on the base and failed in `install`, and do otherwise the second time."""
 
-        # A test may behave otherwise when run alone, so only a second whole run can call it flaky.
-        alone = differing(self._tests(install, sorted(tests), attempt=1))
-        return alone and alone & differing(self._tests(install, None, attempt=1))
+        def turned(side: Install, to: str) -> set[str]:
+            def among(report: SuiteReport) -> set[str]:
+                return {test for test in tests if report.outcomes.get(test) == to}
+
+            # A test may behave otherwise when run alone, so only a second whole run can call it flaky.
+            alone = among(self._tests(side, sorted(tests), attempt=1))
+            return alone and alone & among(self._tests(side, None, attempt=1))
+
+        with ThreadPoolExecutor() as pool:
+            return set().union(*pool.map(turned, (self.old, install), ("failed", "passed")))

@@ -2,12 +2,16 @@
 
 import ast
 from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from worker.proof.doubts import Doubt, Name
 from worker.proof.pairing.amounts import conversion
 from worker.proof.pairing.facts import Fact
 from worker.proof.pairing.pairs import Pairs
+from worker.proof.runs.observation import Observation
+from worker.proof.runs.steadiness import steady
 from worker.proof.runs.summaries import are_equal, in_test, parts_of, shown
 from worker.proof.source.statements import Step, shorten
 
@@ -23,16 +27,32 @@ class Counterparts(NamedTuple):
     differ: Callable[[Any, Any], bool]
 
 
+class Clash(NamedTuple):
+    between: Counterparts
+    test: str
+    was: Any
+    now: Any
+
+
 def value_doubts(pairs: Pairs) -> Iterator[Doubt]:
-    watch = pairs.watch
-    for old, new, step, differ in _counterparts(pairs):
-        was, now = watch.before.results(old), watch.after.results(new)
-        for test in sorted(test for test in was.keys() & now.keys() if len(was[test]) == len(now[test])):
-            values = zip(was[test], now[test], strict=True)
-            clash = next((pair for pair in values if differ(*pair) and not pairs.fix.only_names_releases(*pair)), None)
-            if clash and watch.again.results(old).get(test) == was[test]:
-                text = f"{in_test(test)}, `{shorten(new, 40)}` is `{shown(clash[1])}` where it was `{shown(clash[0])}`."
-                yield pairs.fix.doubt(Name.BEHAVIOUR, step, text)
+    def varies(clash: Clash, first: Observation, second: Observation) -> bool:
+        return results(first, clash.between.old).get(clash.test) != results(second, clash.between.old).get(clash.test)
+
+    results = cache(Observation.results)
+    found = steady(pairs.watch, [clash for each in _counterparts(pairs) for clash in _clashes(pairs, each)], varies)
+    for (_, new, step, _), clashes in groupby(found, lambda clash: clash.between):
+        _, test, was, now = next(clashes)
+        text = f"{in_test(test)}, `{shorten(new, 40)}` is `{shown(now)}` where it was `{shown(was)}`."
+        yield pairs.fix.doubt(Name.BEHAVIOUR, step, text)
+
+
+def _clashes(pairs: Pairs, between: Counterparts) -> Iterator[Clash]:
+    """The first of each test."""
+    was, now = pairs.watch.before.results(between.old), pairs.watch.after.results(between.new)
+    for test in sorted(test for test in was.keys() & now.keys() if len(was[test]) == len(now[test])):
+        for values in zip(was[test], now[test], strict=True):
+            if between.differ(*values) and not pairs.fix.only_names_releases(*values):
+                yield Clash(between, test, *values)
                 break
 
 

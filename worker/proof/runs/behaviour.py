@@ -1,12 +1,14 @@
 """Compares what each affected function did in the same tests, before the bump and with the fix."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from worker.proof.doubts import Doubt, Name
 from worker.proof.fix import Fix
 from worker.proof.runs.observation import Observation
+from worker.proof.runs.steadiness import steady
 from worker.proof.runs.summaries import are_equal, in_test, is_object, parts_of, scalars_in, shown
 from worker.proof.runs.watching import Watch, Watched
 from worker.proof.source.names import FACTORS
@@ -21,14 +23,21 @@ class Difference(NamedTuple):
     after: Any
 
 
+class Change(NamedTuple):
+    function: Watched
+    test: str
+    difference: Difference
+
+
 def behaviour_doubts(watch: Watch) -> Iterator[Doubt]:
+    changes = _steady_changes(watch)
     for each in watch.functions:
         tests = [test for test in watch.before.by_test("outcome", each.old.node) if test in watch.after.passed]
         if each.cause and tests and not watch.after.seen("outcome", each.new.node):
             text = f"`{tests[0]}` called `{each.old.name}` before the bump, and nothing calls it now."
             yield watch.fix.doubt(Name.BEHAVIOUR, each.cause, text)
-        elif found := _steady_difference(watch, each):
-            test, change = found
+        elif found := next((found for found in changes if found.function == each), None):
+            _, test, change = found
             check = Name.NONE if change.after is None and change.path[0] == "gave" else Name.BEHAVIOUR
             text = f"{in_test(test)}, `{each.new.own_name}` {_described(change)}."
             yield watch.fix.doubt(check, each.cause or each.new.steps[0], text)
@@ -48,17 +57,20 @@ def call_pairs(old: Scope, before: Observation, new: Scope, after: Observation) 
         yield from ((test, was, now) for was, now in pairs if is_aligned or was.get("took") == now.get("took"))
 
 
-def _steady_difference(watch: Watch, function: Watched) -> tuple[str, Difference] | None:
-    """What also differs between two runs of the old code, such as a time or a random id, does not count."""
+def _steady_changes(watch: Watch) -> Sequence[Change]:
+    def changes(function: Watched, first: Observation, scope: Scope, second: Observation) -> Iterator[Change]:
+        for test, was, now in call_pairs(function.old, first, scope, second):
+            yield from (Change(function, test, each) for each in _compare_calls(watch.fix, was, now))
 
-    def differences(scope: Scope, seen: Observation) -> list[tuple[str, Difference]]:
-        calls = call_pairs(function.old, watch.before, scope, seen)
-        return [(test, change) for test, was, now in calls for change in _compare_calls(watch.fix, was, now)]
+    @cache
+    def volatile(function: Watched, first: Observation, second: Observation) -> set[tuple[str, Path]]:
+        return {(each.test, each.difference.path) for each in changes(function, first, function.old, second)}
 
-    found = differences(function.new, watch.after)
-    volatile = {(test, change.path) for test, change in differences(function.old, watch.again)} if found else set()
-    steady = ((test, change) for test, change in found if (test, change.path) not in volatile)
-    return next(((test, change) for test, change in steady if function.cause or change.path[0] != "took"), None)
+    def varies(change: Change, first: Observation, second: Observation) -> bool:
+        return (change.test, change.difference.path) in volatile(change.function, first, second)
+
+    found = (change for each in watch.functions for change in changes(each, watch.before, each.new, watch.after))
+    return steady(watch, [each for each in found if each.function.cause or each.difference.path[0] != "took"], varies)
 
 
 def _compare_calls(fix: Fix, was: dict[str, Any], now: dict[str, Any]) -> Iterator[Difference]:

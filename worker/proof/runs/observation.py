@@ -39,13 +39,13 @@ class Observation:
             self._keys |= keys_of(module.path, module.tree)
         self._wanted[module.path][kind].add(self._keys[node])
 
-    def run(self, only: Collection[str] | None, *, again: bool = False) -> None:
+    def run(self, only: Collection[str] | None, attempt: int = 0) -> None:
         if not self._wanted:
             return
         wanted = {path: {kind: sorted(keys) for kind, keys in kinds.items()} for path, kinds in self._wanted.items()}
         arguments = json.dumps([wanted, self.stores], sort_keys=True, ensure_ascii=False)
         start = f"\nstart(*{arguments})\n".encode(errors="replace")
-        report = self._suite.observe(self._install, SOURCE + start, only=only, again=again)
+        report = self._suite.observe(self._install, SOURCE + start, only=only, attempt=attempt)
         self._observed, self.passed = report.observed, {test for test in report.passed if SUBTEST not in test}
         self._read_events()
 
@@ -55,11 +55,11 @@ class Observation:
             self.passed.intersection_update(tests)
             self._read_events()
 
-    def repeated(self, only: Collection[str] | None) -> "Observation":
-        """The same nodes in a second, independent run."""
+    def repeated(self, only: Collection[str] | None, attempt: int = 1) -> "Observation":
+        """The same nodes in another, independent run."""
         second = Observation(self._suite, self._install)
         second._wanted, second._keys, second.stores = self._wanted, self._keys, self.stores
-        second.run(only, again=True)
+        second.run(only, attempt)
         return second
 
     def by_test(self, event: Event, node: ast.AST) -> dict[str, list[Any]]:

@@ -55,24 +55,16 @@ class Watch:
             self._want("calls", *pair)
 
     def run(self) -> None:
-        """Of a slow suite, first only the tests that the bump lost, and on the old side only those that saw the fix."""
-        suite = self.fix.job.suite
-        if suite.before.seconds < QUICK_SUITE_SECONDS:
+        """If the chosen tests do not reach the fix, all run, and on the old side those that saw it."""
+        chosen = self._only = self._chosen()
+        if chosen != []:
             with ThreadPoolExecutor() as pool:
-                earlier = pool.submit(self.before.run, None)
-                self.after.run(None)
-                earlier.result()
-            return
-        lost = [test for test in suite.lost(suite.bumped) if not test.startswith((CHECKER, SETUP))]
-        # What a function does is compared in every test that lost it. An import needs only a few to run.
-        chosen = lost if any(each.cause for each in self.functions) else lost[:: len(lost) // MAX_TESTS_AT_FIRST + 1]
-        if 0 < len(chosen) < len(suite.before.passed):
-            self.after.run(chosen)
-        if not self.after.passed or self.gate.doubts():
+                list(pool.map(lambda side: side.run(chosen), (self.before, self.after)))
+        if chosen is not None and (not self.after.passed or self.gate.doubts()):
             self.after.run(None)
-        self._only = self.after.witnesses()
-        if self._only:
-            self.before.run(self._only)
+            self._only = self.after.witnesses()
+            if self._only:
+                self.before.run(self._only)
 
     def confirm(self, report: SuiteReport) -> None:
         """Only tests that also pass unobserved are witnesses."""
@@ -83,6 +75,14 @@ class Watch:
     def again(self) -> Observation:
         """The old code once more, which shows what varies by itself."""
         return self.before.repeated(self._only)
+
+    def _chosen(self) -> list[str] | None:
+        """All of a quick suite, else the tests that the bump lost."""
+        suite = self.fix.job.suite
+        lost = [test for test in suite.lost(suite.bumped) if not test.startswith((CHECKER, SETUP))]
+        # What a function does is compared in every test that lost it. An import needs only a few to run.
+        chosen = lost if any(each.cause for each in self.functions) else lost[:: len(lost) // MAX_TESTS_AT_FIRST + 1]
+        return None if suite.before.seconds < QUICK_SUITE_SECONDS or len(chosen) >= len(suite.before.passed) else chosen
 
     def _want(self, kind: Kind, old: Use, new: Use) -> None:
         for seen, (step, node) in ((self.before, old), (self.after, new)):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from worker.impact.findings import Finding
 from worker.proof.roles import is_test_file
 from worker.repair.proposal import Situation
-from worker.repair.standing import signature
+from worker.testing.alike import signature
 from worker.testing.results import CHECKER, Failure, Frame
 from worker.trees import Tree
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from worker.install import Install
 from worker.repair.model.causes import EXPECTATIONS, own_frames
 from worker.repair.model.code import read_code
-from worker.repair.standing import signature
+from worker.testing.alike import signature
 from worker.testing.results import Failure, Frame
 
 HEADLINE_CHARACTERS = 200

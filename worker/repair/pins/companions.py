@@ -13,7 +13,8 @@ from packaging.version import Version
 from worker.install import Install, InstallError
 from worker.install.errors import Conflict
 from worker.repair.derived.scene import Scene
-from worker.repair.standing import lost_in, sample
+from worker.repair.standing import lost_in
+from worker.testing.alike import sample
 from worker.testing.results import Failure
 
 MODULE_AT_FAULT = re.compile(r"(?:from|module|named) '([\w.]+)'")

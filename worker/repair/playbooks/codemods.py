@@ -24,14 +24,12 @@ def run_codemod(work: Work) -> None:
     if not any(word.encode() in source for word in codemod.words):
         return
     if codemod.tool == "ruff":
-        _keep_needed_fixes(work, _ruff(codemod.select, work.draft.original), codemod.words)
+        _keep_needed_fixes(work, codemod.select, codemod.words)
     elif not work.only_blamed:
-        release = work.rule.breaks or work.rule.deprecated or ""
-        upgraded = _django_upgrade(codemod.select, release, work.module.path, work.draft.original)
-        _keep_needed_hunks(work, upgraded, codemod.words)
+        _keep_needed_hunks(work, codemod.select, codemod.words)
 
 
-def _keep_needed_fixes(work: Work, report: str, words: tuple[str, ...]) -> None:
+def _keep_needed_fixes(work: Work, select: str, words: tuple[str, ...]) -> None:
     draft = work.draft
 
     def span(located: dict[str, dict[str, int]]) -> Span:
@@ -40,18 +38,21 @@ def _keep_needed_fixes(work: Work, report: str, words: tuple[str, ...]) -> None:
 
     names: list[ast.expr] = [*work.module.nodes(ast.Name), *work.module.nodes(ast.Attribute)]
     needed = {draft.span(node) for node in names if last_name(node) in words and work.may_edit(node, [last_name(node)])}
-    for finding in json.loads(report or "[]"):
+    for finding in json.loads(_ruff(select, draft.original) or "[]") if needed else ():
         if span(finding) in needed and finding["fix"] and finding["fix"]["applicability"] == "safe":
             draft.edits.update({span(edit): edit["content"] for edit in finding["fix"]["edits"]})
 
 
-def _keep_needed_hunks(work: Work, upgraded: str, words: tuple[str, ...]) -> None:
+def _keep_needed_hunks(work: Work, fixer: str, words: tuple[str, ...]) -> None:
     """Those in a statement that holds one of `words` outside guarded code, and with them those in the imports."""
     draft, module = work.draft, work.module
     statements = [node for node in module.parents if isinstance(node, ast.stmt) and not hasattr(node, "body")]
     needed = [each for each in statements if any(word in draft.text(each) for word in words) and work.may_edit(each)]
+    if not needed:
+        return
+    upgraded = _django_upgrade(fixer, work.rule.breaks or work.rule.deprecated or "", module.path, draft.original)
     imports = [each for each in statements if isinstance(each, ast.Import | ast.ImportFrom) and work.may_edit(each)]
-    lines = {line for each in (*needed, *imports) for line in line_range(each)} if needed else set()
+    lines = {line for each in (*needed, *imports) for line in line_range(each)}
     old, new = (io.StringIO(text, newline="").readlines() for text in (draft.original, upgraded))
     for tag, start, stop, first, last in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         if tag != "equal" and not lines.isdisjoint(range(start + 1, stop + 1) or (start, start + 1)):
