@@ -95,7 +95,9 @@ class Resolver:
         pins = sorted([*constraints, *(f"{name}=={package.version}" for name, package in have.items())])
         local = [archive.identity for archive in self.origins.vendored], sorted(p.entry.name for p in have.values())
         key = (lines, pins, local, self.origins.addresses, self.store.python, self.choices, date.today())
-        answer = self.store.own.text("resolutions", key, lambda: self._ask_uv(lines, pins, have))
+        is_anyones = self.origins.is_public and not have and not self.origins.vendored
+        cache = self.store.shared if is_anyones else self.store.own
+        answer = cache.text("resolutions", key, lambda: self._ask_uv(lines, pins, have))
         return self.parse(answer.splitlines())
 
     def _ask_uv(self, lines: Sequence[str], pins: Sequence[str], have: Packages) -> str:
