@@ -150,6 +150,7 @@ def _with_progress(
     if html and not (html.parent.is_dir() and os.access(html.parent, os.W_OK)):
         raise click.UsageError(f"{html.parent} is not a folder that the page can be written to.")
     settings = _settings()
+    click.get_current_context().call_on_close(lambda: _prune(settings))
     try:
         with progress() as on_event:
             return job(Options(settings, use_model, use_playbooks, fresh=fresh, on_event=on_event))
@@ -158,6 +159,16 @@ def _with_progress(
     except Exception as error:  # a crash would exit with 1, which scripts read as a verdict
         log = Log(title="greenbump's own error", command="", excerpt=traceback.format_exc())
         return Run(reason=f"greenbump failed with `{type(error).__name__}: {error}`. Please report it.", logs=[log])
+
+
+def _prune(settings: "EngineSettings") -> None:
+    """After the result is printed. Its exit status stands whatever happens here."""
+    from worker.cache import prune
+
+    try:
+        prune(settings)
+    except OSError as error:
+        click.echo(f"The cache could not be pruned: {error}", err=True)
 
 
 def _apply(run: "Run", path: Path, from_root: bool) -> str | None:

@@ -117,7 +117,7 @@ def _remove(entry: Path) -> None:
 
 
 def _known_megabytes(entry: Path) -> float:
-    """Each finished entry is measured once, since a run waits for this and a full cache has millions of files."""
+    """Each finished entry is measured once, since a full cache has millions of files."""
     note = entry.with_suffix(".size")
     with suppress(OSError, ValueError):
         return float(note.read_text())

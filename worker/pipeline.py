@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import wait
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ import sandbox
 from config.engine import EngineSettings
 from worker import outcome
 from worker.blame import find_culprits
-from worker.cache import Cache, prune
+from worker.cache import Cache
 from worker.impact import scan
 from worker.impact.findings import Finding
 from worker.job import Job, Options
@@ -69,7 +70,6 @@ def _run(repository: Path | None, make_change: Callable[[Store], Change], option
                 run.patch = (change.head if repository else change.before).patch_to(offered or fixed)
                 if not offered:
                     remember_fix(change, fixed, options, run)
-            prune(options.settings)
     except CannotVerify as error:
         run.verdict, run.reason = Verdict.UNVERIFIED, str(error)
         run.logs += filter(None, [error.log])
@@ -153,8 +153,10 @@ def _test_and_scan(job: Job, will_repair: bool) -> list[Finding]:
         checkers.start()
         findings = scan(job, job.new)
         broken += (finding for finding in findings if finding.blocking)
-        if broken and will_repair and wait(runs, SPARE_AFTER_SECONDS).not_done:
-            releases.start()
+        if broken and will_repair:
+            import_module("worker.repair.loop")  # takes half a second, which passes anyway
+            if wait(runs, SPARE_AFTER_SECONDS).not_done:
+                releases.start()
         for run in runs:
             run.result()
     return findings

@@ -28,6 +28,7 @@ from ghapp.queues import QUICK_QUEUES, REPAIR_QUEUES, Queues
 from ghapp.service import Service
 from ghapp.store import key
 from ghapp.tasks import Redeliver, Sweep
+from worker.cache import prune
 from worker.run import Record
 
 QUICK_WORKERS = 2
@@ -137,6 +138,7 @@ def _clean(service: Service) -> None:
     """Apart from the keeper, because deleting folders can take minutes."""
     queues = Queues(service)
     while True:
+        prune(service.settings.engine)
         try:
             clones.tidy(service)
             for queue in queues.named.values():

@@ -1,5 +1,6 @@
 """Installing, suspending and removing the App; organisation defaults; report-only mode."""
 
+import os
 import threading
 
 from ghapp.store import key
@@ -54,6 +55,14 @@ def test_removal_deletes_that_data_and_no_other(app, github, own_shop, source):
     github.uninstall(own_shop.owner)
     app.wait_until_idle()
     assert app.redis.keys(f"*{kept_run}*") == app.redis.keys(key("installation", installation, "*")) == []
+
+
+def test_a_worker_clears_out_what_was_long_unused(app):
+    stale = app.home / "cache/a-forgotten-repository/reports/entry"
+    stale.mkdir(parents=True)
+    os.utime(stale, (0, 0))
+    (app.home / "pruned").unlink(missing_ok=True)
+    wait_for(lambda: not stale.exists(), "the entry to be deleted")
 
 
 def test_settings_come_from_the_base_over_the_organisations_defaults(app, github, own_shop, source, say):

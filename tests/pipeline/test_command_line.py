@@ -116,3 +116,12 @@ def test_a_failure_of_our_own_is_unverified(repository, tmp_path, monkeypatch):
     done = greenbump(repository, "fix", ".", *REFS, "--json")
     assert done.returncode == 3
     assert "FileExistsError" in json.loads(done.stdout)["reason"]
+
+
+def test_a_command_clears_out_what_was_long_unused(repository, tmp_path, monkeypatch):
+    stale = tmp_path / "home/cache/area/reports/entry"
+    stale.mkdir(parents=True)
+    os.utime(stale, (0, 0))
+    monkeypatch.setenv("GREENBUMP_HOME", str(tmp_path / "home"))
+    assert greenbump(repository, "fix", ".", "--base", "main", "--head", "main").returncode == 0
+    assert not stale.exists()
