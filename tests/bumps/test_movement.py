@@ -293,6 +293,19 @@ def test_a_password_in_an_unreadable_line_is_not_repeated():
     assert "hunter2" not in str(refusal.value)
 
 
+@pytest.mark.parametrize(
+    ("folder", "code", "project"),
+    [
+        ("requirements-service", "requirements-service/app.py", "requirements-service"),
+        ("requirements-dev", "app.py", "."),
+        ("requirements", "requirements/compile.py", "."),
+    ],
+)
+def test_a_folder_that_is_only_named_like_requirements_is_a_project(folder, code, project):
+    files = {f"{folder}/requirements.txt": "acme==1.0", code: ""}
+    assert moved(files, "1.0", "2.0") == [(project, "acme", "1.0", "2.0")]
+
+
 def test_an_unreadable_file_that_did_not_change_stops_nothing():
     files = {"requirements.txt": "acme==1.0", "requirements-old.txt": "x==3\n???"}
     assert moved(files, "1.0", "2.0") == [(".", "acme", "1.0", "2.0")]

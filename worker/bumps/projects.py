@@ -17,6 +17,7 @@ from worker.trees import Files
 
 # Folders that serve the project above them, and are not projects of their own.
 AUXILIARY = re.compile(r"(^|/)(docs?|tests?|testing|\.?ci|\.github|\.?binder|deps|dependencies|constraints)(/.*)?$")
+ONLY_NAMED_SO = re.compile(r"(^|/)(requirements|reqs)[^/]+$")
 
 
 @dataclass
@@ -61,7 +62,7 @@ def find_projects(files: Files, also: Iterable[str] = ()) -> dict[str, Project]:
     included = {path: included_by(files, path) for path in paths if not formats.is_lock(path)}
     fragments = {target for path in included for target in included[path] if path not in included.get(target, ())}
     fragments = {path for path in fragments if not _stands_alone(files, path)}
-    homes = {_home(path) for path in named if path not in fragments and _makes_a_project(files, path)}
+    homes = {_home(files, path) for path in named if path not in fragments and _makes_a_project(files, path)}
     owned: dict[str, dict[str, None]] = defaultdict(dict)
     for path in paths:
         if path not in fragments:
@@ -73,8 +74,13 @@ def find_project(files: Files, folder: str) -> Project:
     return find_projects(files).get(folder) or Project(files, folder)
 
 
-def _home(path: str) -> str:
-    return folder_of(path) if formats.is_manifest(path) or formats.is_lock(path) else home_of(path)
+def _home(files: Files, path: str) -> str:
+    """A folder such as `requirements-service/` is no mere place for lists, if it has code beside its main file."""
+    folder = folder_of(path)
+    if formats.is_manifest(path) or formats.is_lock(path):
+        return folder
+    is_service = ONLY_NAMED_SO.search(folder) and _stands_alone(files, join(folder, "requirements.txt"))
+    return folder if is_service and join(folder, "requirements.txt") in files else home_of(path)
 
 
 def _makes_a_project(files: Files, path: str) -> bool:
@@ -92,10 +98,10 @@ def _stands_alone(files: Files, path: str) -> bool:
 
 
 def _owner(files: Files, path: str, homes: set[str]) -> str:
-    otherwise = AUXILIARY.sub("", _home(path)) if is_named(path) else ""
+    otherwise = AUXILIARY.sub("", _home(files, path)) if is_named(path) else ""
     if any(folder_of(home) == otherwise for home in homes):
-        otherwise = _home(path)  # as `services/docs` is a project, beside `services/api`
-    folder = next((parent for parent in upwards(_home(path)) if parent in homes), otherwise or ".")
+        otherwise = _home(files, path)  # as `services/docs` is a project, beside `services/api`
+    folder = next((parent for parent in upwards(_home(files, path)) if parent in homes), otherwise or ".")
     if join(folder, "uv.lock") in files:
         return folder
     return next((parent for parent in upwards(folder)[1:] if _has_member(files, parent, folder)), folder)
