@@ -70,6 +70,19 @@ FILES = {
         mock.patch.multiple("acme", kept=None, autospec=True)
         mock.patch.multiple("acme", gone=None)  # broken
     """,
+    "by_builtin.py": """__import__("acme.legacy")  # broken""",
+    "brackets.py": """
+        import acme
+
+        def report(show):
+            job = acme.Job()
+            if job.done:  # broken
+                print(job.done)  # broken
+            show(job.done)  # notice
+            job.size()  # broken
+            job.owner()  # notice
+            return job.start, job.hook, job.size
+    """,
     "star.py": """
         from acme import *
 

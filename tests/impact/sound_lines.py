@@ -174,6 +174,20 @@ FILES = {
 
         acme.Client(never_taken=1).never_had()
     """,
+    "either_kind.py": """
+        import acme
+
+        def is_done():
+            done = acme.Job().done
+            return done() if callable(done) else done
+
+        def is_done_anyhow():
+            job = acme.Job()
+            try:
+                return job.done()
+            except TypeError:
+                return job.done  # notice
+    """,
     "heirs.py": """
         import acme
 

@@ -44,6 +44,12 @@ BEHAVIOUR = {
         "import acme\n\nassert acme.now().stamp + 1\n",
         "import acme\n\nassert acme.now().stamp() + 1\n",
     ),
+    "calls a former property where the error does not say so": Break(
+        "class Door:\n    @property\n    def locked(self):\n        return False\n",
+        "class Door:\n    def locked(self):\n        return False\n",
+        "import acme\n\nassert not acme.Door().locked\n",
+        "import acme\n\nassert not acme.Door().locked()\n",
+    ),
     "reads a dict that became an object": Break(
         "def first():\n    return {'name': 'a'}\n",
         PLAIN_ROW + "def first():\n    return Row()\n",

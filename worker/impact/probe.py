@@ -31,6 +31,7 @@ class Answer(Record):
     state: Literal["present", "absent", "unknown", "unreached", "unloadable"]
     symbol: str = ""
     exact: bool = True
+    member: Literal["method", "property", "value", ""] = ""  # "value": a property that gives nothing callable
     problems: list[Problem] = []
     warning: str = ""
     warned_of: str = ""  # the keyword that the warning is about

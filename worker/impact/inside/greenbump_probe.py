@@ -26,8 +26,8 @@ class Reached(NamedTuple):
     answer: dict[str, Any]
 
 
-def found(things: list[Thing], warning: str = "") -> Reached:
-    return Reached(things, {"state": "present", "warning": warning})
+def found(things: list[Thing], warning: str = "", member: str = "") -> Reached:
+    return Reached(things, {"state": "present", "warning": warning, "member": member})
 
 
 def unknown(state: str = "unknown") -> Reached:
@@ -83,6 +83,7 @@ def reach(module: str, steps: tuple[str, ...]) -> Reached:
     about = {
         "symbol": f"{holder.name}.{name}" if name.isidentifier() else holder.name,
         "exact": holder.exact,
+        "member": best.answer.get("member", "") if len(holders) == 1 else "",
         "modules": [*best.answer.get("modules", []), *map(_home, [*best.things, holder])],
     }
     return Reached([thing for result in results[::-1] for thing in result.things][:16], {**best.answer, **about})
@@ -132,11 +133,12 @@ def _member(thing: Thing, name: str) -> Reached:
     member = vars(holder)[name] if holder else None
     method = thing._replace(name=symbol, cls=None, owner=thing)
     if type(member) is types.FunctionType:
-        return found([method._replace(value=types.MethodType(member, _blank(cls)))])
+        return found([method._replace(value=types.MethodType(member, _blank(cls)))], member="method")
     if type(member) in (staticmethod, classmethod):
         return found([method._replace(value=getattr(cls, name))])
     if holder and (issubclass(type(member), property) or "property" in type(member).__name__.lower()):
-        return found(returned(python_function(member), thing))
+        given = returned(python_function(member), thing)
+        return found(given, member=_kind_of_property(given))
     if (things := assigned(thing, name)) or holder:
         return found(things or UNKNOWN)
     if may_gain(thing, name):
@@ -151,6 +153,14 @@ def _member(thing: Thing, name: str) -> Reached:
         return tried if refuses or REMOVED.search(error) else unknown()
     error = f"AttributeError: {cls.__name__!r} object has no attribute {name!r}"
     return absent("attribute", error, certain=not _is_made_by_magic(thing))
+
+
+def _kind_of_property(given: list[Thing]) -> str:
+    """One that gives something callable is used just as a method is."""
+    classes = [thing.cls for thing in given]
+    if any(cls and "__call__" in dir(cls) for cls in classes):
+        return ""
+    return "value" if classes and all(classes) else "property"
 
 
 def _protocol(thing: Thing, step: str) -> Reached:

@@ -11,6 +11,7 @@ from worker.impact.checker import ABSENT_NAMES, Diagnostic
 from worker.impact.findings import Finding, Kind
 from worker.impact.libraries import Libraries
 from worker.impact.probe import Answer, Problem, Sides
+from worker.impact.rulings import brackets
 from worker.impact.rulings.baseline import Baseline
 from worker.impact.rulings.guards import Guards
 from worker.impact.source.flow import Flow
@@ -24,6 +25,7 @@ SAYS: dict[Kind, str] = {
     "keyword": "`{symbol}` does not take `{keyword}` in {release}.",
     "arguments": "`{symbol}` takes other arguments in {release}: {error}",
     "raises": "`{symbol}` raises with {release}: {error}",
+    "type": "`{symbol}` changed in {release}. {error}",
     "deprecated": "`{symbol}` is deprecated in {release}: {error}",
 }
 PLAIN_VALUE = re.compile(r"builtins\.(str|bytes|int|float|bool)\.")
@@ -72,6 +74,7 @@ class Rulings:
                 problems.append(Problem(kind="deprecated", error=answer.warning, keyword=answer.warned_of))
             refused = {problem.keyword for problem in answer.problems}
             problems += [Problem(kind="keyword", error=UNREAD, keyword=k) for k in answer.loose if k not in refused]
+            problems += brackets.suspected(use, answer)
             if diagnostic and answer.state in ("unknown", "unloadable"):
                 problems = _from_types_alone(question, diagnostic)
             faults += [Fault(use, question, problem, diagnostic) for problem in problems]
@@ -115,6 +118,10 @@ class Rulings:
         if problem.error == UNREAD:
             was_named = before.state == "present" and problem.keyword not in before.loose and not before.problems
             return Certainty.SURE if was_named and self._has_vanished(fault) else Certainty.NO_NEWS
+        if problem.kind == "type":
+            if not brackets.has_changed(before, now):
+                return Certainty.NO_NEWS
+            return Certainty.SURE if problem.certain and len(use.values) == 1 else Certainty.DOUBTFUL
         if use.form == "store":
             return Certainty.SURE if self._is_lost_setting(fault, before) else Certainty.NO_NEWS
         if self._baseline.supplies(use, question.ref) or (before.state != "present" and self._may_be_own(fault)):
@@ -227,7 +234,8 @@ def _forwards(node: ast.AST) -> bool:
 
 
 def _error_class(fault: Fault) -> str:
-    if fault.use.form == "store" or fault.problem.error == UNREAD or fault.problem.kind == "deprecated":
+    is_silent = fault.problem.error in (UNREAD, brackets.UNCALLED)
+    if fault.use.form == "store" or is_silent or fault.problem.kind == "deprecated":
         return ""
     name = fault.problem.error.partition(":")[0]
     return "ImportError" if fault.use.form == "import" and fault.problem.kind == "name" else name

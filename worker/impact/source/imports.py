@@ -11,9 +11,8 @@ from worker.trees import Files
 EVERYTHING = "*"
 TO_LINE_END = r"(?:\\\r?\n|[^\n#])*"
 FROM_IMPORT = re.compile(rf"\bfrom[ \t]+([\w.]+)[ \t\\\r\n]*\bimport[ \t]*(\((?:#.*|[^)#])*|{TO_LINE_END})")
-MODULE_IMPORT = re.compile(
-    rf"""import[ \t]({TO_LINE_END})|(?:patch|multiple|attr|import_module|importorskip)\(\s*(?:target=)?["']([\w.]+)"""
-)
+BY_NAME = "patch|multiple|attr|import_module|importorskip|__import__"
+MODULE_IMPORT = re.compile(rf"""import[ \t]({TO_LINE_END})|(?:{BY_NAME})\(\s*(?:target=)?["']([\w.]+)""")
 IMPORTED_NAME = re.compile(r"#.*|(\w+|\*)(?:[\s\\]+as[\s\\]+(\w+))?")
 QUOTED_NAME = re.compile(r"""["']\w+["']""")
 WORD = re.compile(r"\w+")

@@ -137,7 +137,9 @@ class Uses:
         for call in module.nodes(ast.Call):
             yield from self._named_in_strings(module, call)
             dotted = dotted_string(call.args[0]) if call.args else None
-            if dotted and self._flow.qualified(module, call.func) & IMPORTERS:
+            is_relative = len(call.args) > 4 or any(keyword.arg == "level" for keyword in call.keywords)
+            importers = IMPORTERS if is_relative else {*IMPORTERS, "builtins.__import__"}
+            if dotted and self._flow.qualified(module, call.func) & importers:
                 yield Use(module, call.args[0], "import", (self._flow.imported(module, dotted),))
             is_partial = call.args and not CALLERS.isdisjoint(self._flow.values(module, call.func))
             target, arguments = (call.args[0], call.args[1:]) if is_partial else (call.func, call.args)
