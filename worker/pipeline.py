@@ -29,6 +29,7 @@ from worker.workspace import Change, UsageError, change_between, commit_id, work
 if TYPE_CHECKING:
     from worker.proof.claims import Proof
 
+SETTLED_SECONDS = 0.05  # by then a run that the cache answers is done
 SPARE_AFTER_SECONDS = 5
 
 
@@ -153,7 +154,7 @@ def _test_and_scan(job: Job, will_repair: bool) -> list[Finding]:
         checkers.start()
         findings = scan(job, job.new)
         broken += (finding for finding in findings if finding.blocking)
-        if broken and will_repair:
+        if broken and will_repair and wait(runs, SETTLED_SECONDS).not_done:
             import_module("worker.repair.loop")  # takes half a second, which passes anyway
             if wait(runs, SPARE_AFTER_SECONDS).not_done:
                 releases.start()
