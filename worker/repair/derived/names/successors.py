@@ -203,7 +203,8 @@ class Successors:
         gone, scene = self.gone, self.scene
         first, _, rest = word.partition(".")
         last = word.rpartition(".")[2]
-        is_known = first in sys.stdlib_module_names or scene.new.package_of(word)
+        is_own_alias = first in gone.name.split(".")[1:-1]  # as `toml` for `acme.toml`
+        is_known = first in sys.stdlib_module_names or (not is_own_alias and scene.new.package_of(word))
         outer = list(reversed(prefixes(gone.name)[:-1]))
         found = [word] if is_known and (rest or gone.old.kind == "module") else []
         found += [f"{gone.new_owner.name}.{last}"] if gone.is_member and not (is_known and rest) else []
