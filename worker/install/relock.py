@@ -36,8 +36,10 @@ def relock(
     versions: Mapping[str, str],
     along: Mapping[str, str] | None = None,
     beside: Sequence[str] = (),
+    declare: bool = False,
 ) -> Relocked:
-    """`along` is what `versions` bring with them. A package that is new is declared next to one of `beside`.
+    """`along` is what `versions` bring with them. A package that is new is declared next to one of `beside`,
+    and with `declare` so is one that is already locked or listed.
 
     Raises `InstallError` if a lock that only its tool can write could not be refreshed.
     """
@@ -46,8 +48,12 @@ def relock(
     compiled = [path for path in found.requirement_files if is_compiled(start, path)]
     for name, version in versions.items():
         is_locked = any(name in formats.read_lock(start, lock).by_name for lock in found.locks)
-        is_new = bool(beside) and not is_locked and not _listing(found, name)
-        declared = _declared(find_project(tree, project), name, version, beside, compiled) if is_new else {}
+        is_new = declare or (bool(beside) and not is_locked and not _listing(found, name))
+        # `set_version` adds to a plain list only what no other list has.
+        is_elsewhere = declare and bool(_listing(found, name))
+        lists = [path for path in found.requirement_files if path.endswith(".in") and compiled]
+        lists += [path for path in found.requirement_files if is_elsewhere and not _is_complete(start, path)]
+        declared = _declared(find_project(tree, project), name, version, beside, lists) if is_new else {}
         if not declared or (found.requirement_files and not found.locks):
             tree = tree.with_changes(set_version(tree, project, name, version, add=bool(beside), python=python))
         tree = tree.with_changes(declared)
@@ -81,14 +87,12 @@ def _listing(project: Project, name: str, pinned: bool = False) -> list[str]:
     return [file.path for file in files if any(d.name == name and (d.pin or not pinned) for d in file.dependencies)]
 
 
-def _declared(
-    project: Project, name: str, version: str, beside: Sequence[str], compiled: Sequence[str]
-) -> dict[str, bytes]:
+def _declared(project: Project, name: str, version: str, beside: Sequence[str], lists: list[str]) -> dict[str, bytes]:
     """In each list of direct requirements that has the library, so that those who install the project get it too."""
     changes = {}
     for library in beside:
         for path in _listing(project, library):
-            if formats.is_manifest(path) or (path.endswith(".in") and compiled):
+            if formats.is_manifest(path) or path in lists:
                 for content in _insertions(project.files.read(path), library, f"{name}>={version}"):
                     if name in _names_in(path, content):
                         changes[path] = content

@@ -10,6 +10,7 @@ from worker.proof.review.keys import key_doubts
 from worker.proof.review.leftovers import leftover_doubts
 from worker.proof.review.returned import returned_doubts
 from worker.proof.review.successors import deprecation_doubts, successor_doubts
+from worker.proof.review.undeclared import undeclared_doubts
 from worker.proof.review.values import value_doubts
 from worker.testing.results import SuiteReport
 
@@ -25,6 +26,7 @@ def review_doubts(pairs: Pairs, report: SuiteReport, findings: list[Finding]) ->
         *successor_doubts(pairs),
         *returned_doubts(pairs, findings),
         *key_doubts(pairs),
+        *undeclared_doubts(pairs.fix),
         *leftover_doubts(pairs.fix),
         *deprecation_doubts(pairs.fix, report),
     ]

@@ -7,6 +7,7 @@ from packaging.utils import canonicalize_name
 
 from worker.install import Install, InstallError
 from worker.install.relock import Relocked, relock
+from worker.install.shipped import shipped
 from worker.repair.derived.evidence.advice import own_words
 from worker.repair.derived.evidence.templates import Template
 from worker.repair.derived.names.gone import Gone, gone_names
@@ -50,9 +51,17 @@ def proposer(scene_of: Callable[[Situation], Scene]) -> Proposer:
 
 
 def with_package(situation: Situation, name: str) -> Relocked | None:
-    """Adds the newest release that suits what is installed. The caller vouches for the name."""
-    variant = _with(situation, name)
-    return _relocked(situation, variant, name, f"The repair needs {name}") if variant else None
+    """Adds the newest release that suits what is installed, or the one that only the tests have so far.
+
+    The caller vouches for the name.
+    """
+    declare = name in situation.install.packages and not is_shipped(situation, name)
+    variant = situation.install if declare else _with(situation, name)
+    return _relocked(situation, variant, name, f"The repair needs {name}", declare) if variant else None
+
+
+def is_shipped(situation: Situation, name: str) -> bool:
+    return name in shipped(situation.install, (bump.name for bump in situation.job.bumps))
 
 
 def named_packages(text: str) -> list[str]:
@@ -137,12 +146,14 @@ def _with(situation: Situation, name: str, version: str = "") -> Install | None:
     return None
 
 
-def _relocked(situation: Situation, variant: Install, name: str, finding: str) -> Relocked | None:
+def _relocked(
+    situation: Situation, variant: Install, name: str, finding: str, declare: bool = False
+) -> Relocked | None:
     job, install = situation.job, situation.install
-    along = dict(sorted(variant.packages.items() - install.packages.items()))
-    versions, beside = {name: along.pop(name)}, [bump.name for bump in job.bumps]
+    along = {each: new for each, new in sorted(variant.packages.items() - install.packages.items()) if each != name}
+    versions, beside = {name: variant.packages[name]}, [bump.name for bump in job.bumps]
     try:
-        return relock(install.tree, install.recipe.project, job.bench.store, versions, along, beside)
+        return relock(install.tree, install.recipe.project, job.bench.store, versions, along, beside, declare)
     except CannotVerify as error:
         job.run.notices.append(Notice(text=f"{finding}, but we could not put it in the lock. {error}"))
         job.run.logs += filter(None, [error.log])

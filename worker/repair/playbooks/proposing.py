@@ -65,7 +65,7 @@ class Offer:
         return Proposal(dict(changes), "playbook", summary, self.book.package, cited, rule.doubt, cause=rule.says)
 
     def _with_package(self, rule: Rule, proposal: Proposal) -> Proposal | None:
-        if not rule.adds or rule.adds in self.situation.install.packages:
+        if not rule.adds or pins.is_shipped(self.situation, rule.adds):
             return proposal
         if not (added := pins.with_package(self.situation, rule.adds)):
             return None
