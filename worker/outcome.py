@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from packaging.utils import canonicalize_name
+
+from worker.bumps.kinds import is_named
 from worker.impact.findings import Finding
 from worker.job import Job
 from worker.run import CannotVerify, Counts, Notice, Run, Tests, Verdict
@@ -58,6 +61,8 @@ def proven(job: Job, fixed: Tree, proof: "Proof", instead: Outcome | None) -> Ou
     job.run.sites += proof.sites
     job.run.checks += proof.checks
     job.run.still_lost += proof.still_lost
+    if proof.verdict in (Verdict.VERIFIED, Verdict.NEEDS_REVIEW) and not instead:
+        _note_old_ranges(job, fixed)
     repaired = proof.report.counts if proof.report else None
     tests = Tests(before=job.suite.before.counts, bumped=job.suite.bumped.counts, repaired=repaired)
     ruling = instead or proof
@@ -102,6 +107,22 @@ def record(run: Run, outcomes: dict[str, Outcome], head: Tree) -> Tree:
             totals = {kind: sum(getattr(count, kind) for count in counts) for kind in Counts.model_fields}
             setattr(run.tests, name, Counts(**totals))
     return _combined([each.fixed for each in outcomes.values() if each.fixed], head)
+
+
+def _note_old_ranges(job: Job, fixed: Tree) -> None:
+    """A lock moves alone, and those who install the project do not get it."""
+    from worker.proof.fix import install_of
+    from worker.proof.roles import is_test_file
+
+    edited = job.new.tree.changed_paths(fixed)
+    if not any(path.endswith(".py") and not is_test_file(path) and not is_named(path) for path in edited):
+        return
+    install = install_of(job, fixed)
+    for need in (need for name in sorted(install.own) for need in install.installed[name].requires()):
+        old, new = job.moved.get(name := canonicalize_name(need.name), ("", ""))
+        if new and any(bump.name == name for bump in job.bumps) and need.specifier.contains(old, prereleases=True):
+            text = f"The project requires `{need}`, which still allows {old}. The fix is proved on {new} only."
+            job.run.notices.append(Notice(text=text))
 
 
 def _combined(fixes: list[Tree], head: Tree) -> Tree:
