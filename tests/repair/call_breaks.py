@@ -51,6 +51,18 @@ CALLS = {
         "import acme\n\nassert acme.signal()\n",
         doubted=True,
     ),
+    "closes a dict from which the last key is dropped": Break(
+        "def ring(loud=False):\n    return 1\n",
+        "def ring():\n    return 1\n",
+        "import acme\n\noptions = {\n    'loud': True,\n}\nassert acme.ring(**options)\n",
+        "import acme\n\noptions = {}\nassert acme.ring(**options)\n",
+        doubted=True,
+    ),
+    "drops no key from a dict that another call reads too": Break(
+        "def show(indent=0):\n    return 1\n",
+        "def show():\n    return 1\n",
+        "import json\n\nimport acme\n\nstyle = {'indent': 2}\njson.dumps([], **style)\nacme.show(**style)\n",
+    ),
     "keeps a forwarded keyword that the forwarder reads too": Break(
         "def signal(names=None):\n    return 1\n",
         "def signal():\n    return 1\n",

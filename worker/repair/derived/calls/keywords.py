@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import libcst as cst
 
-from worker.impact.source.modules import string
+from worker.impact.source.modules import last_name, string
 from worker.impact.source.values import Located
 from worker.repair.derived.calls.faulty import Call, faulty_calls
 from worker.repair.derived.editing import Change, edited, on_node, with_text
@@ -175,14 +175,29 @@ def _renamed(call: Call, before: str, heir: Heir) -> Edits:
 def _dropped(call: Call, keyword: str) -> Edits:
     def without_key(table: cst.Dict) -> cst.Dict:
         keys = [getattr(getattr(each, "key", None), "raw_value", None) for each in table.elements]
+        if keys == [keyword] and "#" not in cst.Module([]).code_for_node(table):
+            return cst.Dict([], lpar=table.lpar, rpar=table.rpar)
         return table.with_changes(elements=without(table.elements, keys.index(keyword))) if keyword in keys else table
 
     for module, node in () if _is_read_on_the_way(call, keyword) else call.keywords[keyword]:
         holder = Located(module, module.parents[node])
         if isinstance(node, ast.keyword) and node.arg:
             yield holder, on_node(partial(drop_keyword, name=keyword))
-        elif isinstance(holder.node, ast.Dict):
+        elif isinstance(holder.node, ast.Dict) and not _serves_another(holder):
             yield holder, on_node(without_key)
+
+
+def _serves_another(table: Located) -> bool:
+    """Whether the dict is spread into calls of several names, of which another may want the key."""
+    module, node = table
+    targets = getattr(module.parents[node], "targets", ())
+    spreads = (each for each in module.nodes(ast.keyword) if not each.arg)
+    users = {
+        last_name(module.parents[each])
+        for each in spreads
+        if isinstance(each.value, ast.Name) and any(target in module.bindings(each.value) for target in targets)
+    }
+    return len(users) > 1
 
 
 def _is_read_on_the_way(call: Call, keyword: str) -> bool:
