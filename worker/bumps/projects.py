@@ -79,8 +79,8 @@ def _home(files: Files, path: str) -> str:
     folder = folder_of(path)
     if formats.is_manifest(path) or formats.is_lock(path):
         return folder
-    is_service = ONLY_NAMED_SO.search(folder) and _stands_alone(files, join(folder, "requirements.txt"))
-    return folder if is_service and join(folder, "requirements.txt") in files else home_of(path)
+    main = join(folder, "requirements.txt")
+    return folder if ONLY_NAMED_SO.search(folder) and main in files and _stands_alone(files, main) else home_of(path)
 
 
 def _makes_a_project(files: Files, path: str) -> bool:
@@ -98,10 +98,11 @@ def _stands_alone(files: Files, path: str) -> bool:
 
 
 def _owner(files: Files, path: str, homes: set[str]) -> str:
-    otherwise = AUXILIARY.sub("", _home(files, path)) if is_named(path) else ""
+    own = _home(files, path)
+    otherwise = AUXILIARY.sub("", own) if is_named(path) else ""
     if any(folder_of(home) == otherwise for home in homes):
-        otherwise = _home(files, path)  # as `services/docs` is a project, beside `services/api`
-    folder = next((parent for parent in upwards(_home(files, path)) if parent in homes), otherwise or ".")
+        otherwise = own  # as `services/docs` is a project, beside `services/api`
+    folder = next((parent for parent in upwards(own) if parent in homes), otherwise or ".")
     if join(folder, "uv.lock") in files:
         return folder
     return next((parent for parent in upwards(folder)[1:] if _has_member(files, parent, folder)), folder)

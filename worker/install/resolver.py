@@ -34,8 +34,9 @@ class Choices:
 
 @dataclass
 class Needs:
-    """What a set of packages still lacks, and where it contradicts itself."""
+    """Which of a set of packages are needed, what it still lacks, and where it contradicts itself."""
 
+    reached: set[str] = field(default_factory=set)
     missing: list[Requirement] = field(default_factory=list)
     conflicts: dict[tuple[str, str], str] = field(default_factory=dict)  # by who asks, and for what
 
@@ -162,6 +163,7 @@ def unmet(packages: Mapping[str, Package], wanted: Iterable[Requirement]) -> Nee
         if not (package := packages.get(name)):
             needs.missing.append(requirement)
             continue
+        needs.reached.add(name)
         if not requirement.specifier.contains(package.version, prereleases=True):
             who = f"{asker} {packages[asker].version}" if asker in packages else asker
             needs.conflicts[asker, name] = f"{who} requires {name}{requirement.specifier}, not {package.version}"

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from packaging.utils import canonicalize_name
+from packaging.requirements import Requirement
 
 from worker.bumps.kinds import is_requirements_lock
 from worker.bumps.model import MAIN
 from worker.bumps.projects import find_project
 from worker.bumps.references import included_by
 from worker.install.install import Install
+from worker.install.resolver import unmet
 
 FOR_DEVELOPMENT = re.compile(r"(?<![a-z])(dev|develop(ment)?|test(s|ing)?|ci|docs?|lint|typing|local)(?![a-z])")
 
@@ -17,20 +18,11 @@ FOR_DEVELOPMENT = re.compile(r"(?<![a-z])(dev|develop(ment)?|test(s|ing)?|ci|doc
 def shipped(install: Install, also: Iterable[str] = ()) -> set[str]:
     """What the project requires outside development, `also`, and all that these require."""
     own = (each for name in install.own for each in install.installed[name].requires())
-    pending = [(name, "") for name in also] + list(_declared(install))
-    pending += [(canonicalize_name(each.name), extra) for each in own for extra in ("", *each.extras)]
-    seen = set()
-    while pending:
-        name, extra = wanted = pending.pop()
-        if wanted not in seen and name in install.installed:
-            seen.add(wanted)
-            needs = install.installed[name].requires(extra)
-            pending += [(canonicalize_name(each.name), more) for each in needs for more in ("", *each.extras)]
-    return {name for name, _ in seen}
+    others = (Requirement(name) for name in also if name in install.installed)
+    return unmet(install.installed, [*own, *others, *_declared(install)]).reached
 
 
-def _declared(install: Install) -> Iterator[tuple[str, str]]:
-    """Each name, alone and with each of its extras."""
+def _declared(install: Install) -> Iterator[Requirement]:
     tree, folder = install.tree, install.recipe.project
     project = find_project(tree, folder)
     lists = [path for path in project.requirement_files if not FOR_DEVELOPMENT.search(path.removeprefix(f"{folder}/"))]
@@ -40,5 +32,8 @@ def _declared(install: Install) -> Iterator[tuple[str, str]]:
     for file in project.readable([*project.manifests, *lists, *included]):
         for dependency in file.dependencies:
             section = dependency.section
-            if section == MAIN or (section.startswith("extra:") and not FOR_DEVELOPMENT.search(section)):
-                yield from ((dependency.name, extra) for extra in ("", *dependency.extras))
+            is_for_users = section == MAIN or (section.startswith("extra:") and not FOR_DEVELOPMENT.search(section))
+            if is_for_users and dependency.name in install.installed:
+                requirement = Requirement(dependency.name)
+                requirement.extras = set(dependency.extras)
+                yield requirement

@@ -137,9 +137,7 @@ class Uses:
         for call in module.nodes(ast.Call):
             yield from self._named_in_strings(module, call)
             dotted = dotted_string(call.args[0]) if call.args else None
-            is_relative = len(call.args) > 4 or any(keyword.arg == "level" for keyword in call.keywords)
-            importers = IMPORTERS if is_relative else {*IMPORTERS, "builtins.__import__"}
-            if dotted and self._flow.qualified(module, call.func) & importers:
+            if dotted and self._imports_by_name(module, call):
                 yield Use(module, call.args[0], "import", (self._flow.imported(module, dotted),))
             is_partial = call.args and not CALLERS.isdisjoint(self._flow.values(module, call.func))
             target, arguments = (call.args[0], call.args[1:]) if is_partial else (call.func, call.args)
@@ -155,6 +153,11 @@ class Uses:
             for decorator in node.decorator_list:
                 if spelling(decorator):
                     yield Use(module, decorator, "call", self._flow.values(module, decorator), Shape(1, ()))
+
+    def _imports_by_name(self, module: Module, call: ast.Call) -> bool:
+        names = self._flow.qualified(module, call.func)
+        is_relative = len(call.args) > 4 or any(keyword.arg == "level" for keyword in call.keywords)
+        return bool(names & IMPORTERS) or ("builtins.__import__" in names and not is_relative)
 
     def _handed_on(self, module: Module) -> Iterator[Use]:
         """A function that is passed or put in a table will be called, with arguments that we do not know."""

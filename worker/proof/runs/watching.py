@@ -79,10 +79,12 @@ class Watch:
     def _chosen(self) -> list[str] | None:
         """All of a quick suite, else the tests that the bump lost."""
         suite = self.fix.job.suite
+        if suite.before.seconds < QUICK_SUITE_SECONDS:
+            return None
         lost = [test for test in suite.lost(suite.bumped) if not test.startswith((CHECKER, SETUP))]
         # What a function does is compared in every test that lost it. An import needs only a few to run.
         chosen = lost if any(each.cause for each in self.functions) else lost[:: len(lost) // MAX_TESTS_AT_FIRST + 1]
-        return None if suite.before.seconds < QUICK_SUITE_SECONDS or len(chosen) >= len(suite.before.passed) else chosen
+        return chosen if len(chosen) < len(suite.before.passed) else None
 
     def _want(self, kind: Kind, old: Use, new: Use) -> None:
         for seen, (step, node) in ((self.before, old), (self.after, new)):
